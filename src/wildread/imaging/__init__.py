@@ -1,0 +1,1 @@
+"""Loading, geometry and the preprocessing that reading and training share."""

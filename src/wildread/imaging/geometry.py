@@ -1,0 +1,101 @@
+"""Parts of an image that remember where they came from."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from wildread.imaging.prepare import Pixels
+
+Point = tuple[float, float]
+
+_QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+_FLAT = 6
+"""Grey levels within which a background counts as one colour."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Pixels, and the place in the user's image of their top left corner and their two sides."""
+
+    pixels: Pixels
+    origin: Point
+    across: Point
+    down: Point
+
+    @classmethod
+    def whole(cls, pixels: Pixels) -> "Patch":
+        return cls(pixels, (0, 0), (pixels.shape[1], 0), (0, pixels.shape[0]))
+
+    @property
+    def height(self) -> int:
+        return int(self.pixels.shape[0])
+
+    @property
+    def width(self) -> int:
+        return int(self.pixels.shape[1])
+
+    @property
+    def aspect(self) -> float:
+        return self.width / self.height
+
+    def place(self, u: float, v: float) -> Point:
+        """Where the point at shares `u` of the width and `v` of the height lies in the user's image."""
+        (x, y), (ax, ay), (dx, dy) = self.origin, self.across, self.down
+        return round(x + u * ax + v * dx, 1) + 0.0, round(y + u * ay + v * dy, 1) + 0.0
+
+    def outline(self, left: float = 0, right: float = 1) -> list[Point]:
+        return [self.place(left, 0), self.place(right, 0), self.place(right, 1), self.place(left, 1)]
+
+    def cut(self, left: int, top: int, right: int, bottom: int) -> "Patch":
+        left, top, right, bottom = max(left, 0), max(top, 0), min(right, self.width), min(bottom, self.height)
+        origin = self.place(left / self.width, top / self.height)
+        across, down = (
+            _times(self.across, (right - left) / self.width),
+            _times(self.down, (bottom - top) / self.height),
+        )
+        return Patch(self.pixels[top:bottom, left:right], origin, across, down)
+
+    def turned(self, quarters: int) -> "Patch":
+        """Turned counter-clockwise."""
+        origin, across, down = self.origin, self.across, self.down
+        for _ in range(quarters % 4):
+            origin, across, down = (origin[0] + across[0], origin[1] + across[1]), down, _times(across, -1)
+        pixels = cv2.rotate(self.pixels, _QUARTER_TURNS[quarters % 4]) if quarters % 4 else self.pixels
+        return Patch(pixels, origin, across, down)
+
+    def shrunk(self, short_side: int) -> "Patch":
+        if (scale := short_side / min(self.height, self.width)) >= 0.5:
+            return self
+        size = round(self.width * scale), round(self.height * scale)
+        return Patch(cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA), self.origin, self.across, self.down)
+
+    def trimmed(self) -> "Patch | None":
+        """Without the excess of a margin that is all one colour. None if the whole patch is."""
+        pixels = self.pixels
+        corners = pixels[:: max(self.height - 1, 1), :: max(self.width - 1, 1)].reshape(-1, 3).tolist()
+        if any(max(channel) - min(channel) > _FLAT for channel in zip(*corners, strict=True)):
+            return self
+        low, high = (tuple(float(level + step) for level in corners[0]) for step in (-_FLAT, _FLAT))
+        left, top, width, height = cv2.boundingRect(cv2.bitwise_not(cv2.inRange(pixels, low, high)))
+        if not width:
+            faint = max(cv2.meanStdDev(pixels)[1].ravel()) > 1
+            return self if faint else None
+        margin = round(0.2 * min(height, 4 * width)) + 1
+        slack = max(left, top, self.width - left - width, self.height - top - height)
+        if slack < 2 * margin:
+            return self
+        return self.cut(left - margin, top - margin, left + width + margin, top + height + margin)
+
+    def rows(self) -> tuple["Patch", "Patch"]:
+        """Split two rows of text where there are fewest upright strokes."""
+        grey = cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        strokes = np.abs(np.diff(grey, axis=1)).mean(1, keepdims=True)
+        strokes = cv2.GaussianBlur(strokes, (0, 0), self.height / 40 + 0.3).ravel()
+        first, last = round(0.3 * self.height), round(0.7 * self.height)
+        split, overlap = first + int(strokes[first : last + 1].argmin()), round(0.04 * self.height) + 1
+        return self.cut(0, 0, self.width, split + overlap), self.cut(0, split - overlap, self.width, self.height)
+
+
+def _times(vector: Point, factor: float) -> Point:
+    return vector[0] * factor, vector[1] * factor

@@ -1,0 +1,50 @@
+"""What reading returns: frozen dataclasses of plain Python values."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Polygon = list[tuple[float, float]]
+"""Corners in the pixels of the image as a viewer shows it, clockwise from the text's own top left."""
+
+
+@dataclass(frozen=True)
+class Char:
+    text: str
+    confidence: float
+    polygon: Polygon
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"text": self.text, "confidence": self.confidence, "polygon": [list(p) for p in self.polygon]}
+
+
+@dataclass(frozen=True)
+class Alternative:
+    text: str
+    confidence: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"text": self.text, "confidence": self.confidence}
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    confidence: float
+    """The chance that `text` is right, letter case aside. 0 for no text, or no match."""
+    polygon: Polygon
+    angle: int = 0
+    """How far the text is turned counter-clockwise in the image: 0, 90, 180 or 270."""
+    chars: list[Char] = field(default_factory=list, repr=False)
+    """One for each character of `text`, spaces too."""
+    alternatives: list[Alternative] = field(default_factory=list)
+    """The runners-up, likeliest first. A sure reading has none."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "confidence": self.confidence,
+            "polygon": [list(point) for point in self.polygon],
+            "angle": self.angle,
+            "chars": [char.to_dict() for char in self.chars],
+            "alternatives": [alternative.to_dict() for alternative in self.alternatives],
+        }

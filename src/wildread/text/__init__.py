@@ -1,0 +1,1 @@
+"""Alphabets, search and constraints."""

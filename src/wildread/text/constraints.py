@@ -1,0 +1,139 @@
+"""`allow`, `pattern` and `lexicon`: which texts a caller will take.
+
+A search spells what the image shows. A constraint then renders that as the caller wants it, less
+the spaces and dashes that it has no place for.
+"""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from wildread.errors import ConstraintError
+from wildread.text.alphabet import Alphabet
+from wildread.text.pattern import Automaton, allowing, compile_pattern
+
+_NEAREST_ENTRIES = 24
+_State = tuple[frozenset[int], bool]  # the automaton's states, and whether more than spaces has come
+
+
+def _skippable(character: str, begun: bool) -> bool:
+    return character == " " or (character == "-" and begun)  # a dash that comes first is a minus
+
+
+class Pattern:
+    """Guides a search through an automaton."""
+
+    def __init__(self, automaton: Automaton) -> None:
+        self._moves, self._finals = automaton
+        self.start: _State = frozenset([0]), False
+        self._steps: dict[tuple[_State, str], _State | None] = {}
+
+    def step(self, state: _State, character: str) -> _State | None:
+        if (state, character) not in self._steps:
+            places, begun = state
+            after = {self._moves[place][character] for place in places if character in self._moves[place]}
+            after |= places if _skippable(character, begun) else set()
+            self._steps[state, character] = (frozenset(after), begun or character != " ") if after else None
+        return self._steps[state, character]
+
+    def accepts(self, state: _State) -> bool:
+        return not self._finals.isdisjoint(state[0])
+
+    def render(self, shown: str) -> str | None:
+        """`shown` with as little skipped as will make it match, or None."""
+        texts, begun = {0: ""}, False
+        for character in shown:
+            after = dict(texts) if _skippable(character, begun) else {}
+            for place, text in texts.items():
+                following = self._moves[place].get(character)
+                if following is not None and len(text) >= len(after.get(following, "")):
+                    after[following] = text + character
+            texts, begun = after, begun or character != " "
+        return max((text for place, text in texts.items() if place in self._finals), key=len, default=None)
+
+
+def _key(text: str) -> str:
+    text = text.lower().replace(" ", "")
+    return text[:1] + text[1:].replace("-", "")
+
+
+class Lexicon:
+    """Matches letter case, spaces and inner dashes aside, and renders the caller's own spelling."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._entries: dict[str, list[str]] = defaultdict(list)
+        for entry in entries:
+            self._entries[_key(unicodedata.normalize("NFC", entry))].append(entry)
+        self._keys = list(self._entries)
+
+    def near(self, guesses: Sequence[str]) -> list[str]:
+        """The entries most like any of `guesses`, both as they are written and closed up."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import Indel
+
+        keys = [
+            key
+            for guess in dict.fromkeys(map(_key, guesses))
+            for key, _, _ in process.extract(guess, self._keys, scorer=Indel.distance, limit=_NEAREST_ENTRIES)
+        ]
+        return list(dict.fromkeys([*keys, *(entry for key in keys for entry in self._entries[key])]))
+
+    def render(self, shown: str) -> str | None:
+        """Of entries that match alike, the one written most like `shown`."""
+        from rapidfuzz.distance import Indel
+
+        return min(
+            self._entries.get(_key(shown), ()),
+            key=lambda entry: (Indel.distance(entry.lower(), shown.lower()), Indel.distance(entry, shown)),
+            default=None,
+        )
+
+
+Constraint = Pattern | Lexicon
+
+
+def constrain(
+    alphabet: Alphabet,
+    allow: str | None,
+    pattern: "str | re.Pattern[str] | None",
+    lexicon: Iterable[str] | None,
+) -> Constraint | None:
+    """All that are given must hold. The last few are kept compiled, for calls that repeat them."""
+    if allow is None and pattern is None and lexicon is None:
+        return None
+    if isinstance(lexicon, str):
+        raise ConstraintError("lexicon is a list of entries, not one string")
+    if isinstance(pattern, re.Pattern):
+        pattern = ("(?i)" if pattern.flags & re.IGNORECASE else "") + pattern.pattern
+    allow = None if allow is None else "".join(allow)
+    return _compile(alphabet.characters, allow, pattern, None if lexicon is None else tuple(lexicon))
+
+
+@lru_cache(8)
+def _compile(characters: str, allow: str | None, pattern: str | None, lexicon: tuple[str, ...] | None) -> Constraint:
+    alphabet = Alphabet(characters)
+    if allow is not None:
+        allow = unicodedata.normalize("NFC", allow)
+        if not allow:
+            raise ConstraintError("allow is empty, so nothing could be read")
+        if missing := alphabet.missing(allow.replace(" ", "")):
+            raise ConstraintError(f"allow has characters outside the model's alphabet: {missing!r}")
+    usable = characters if allow is None else "".join(c for c in characters if c in allow)
+    automaton = allowing(usable) if pattern is None else compile_pattern(pattern, alphabet, usable)
+    if lexicon is None:
+        return Pattern(automaton)
+
+    if odd := [entry for entry in lexicon if not isinstance(entry, str)]:
+        raise ConstraintError(f"lexicon entries are strings, not {odd[0]!r}")
+    entries = [entry.strip() for entry in lexicon if entry.strip()]
+    if missing := alphabet.missing(alphabet.spell("".join(set(unicodedata.normalize("NFC", " ".join(entries)))))):
+        entry = next((e for e in entries if missing[0] in unicodedata.normalize("NFC", e)), missing)
+        raise ConstraintError(f"lexicon has characters outside the model's alphabet: {missing[:20]!r}, as in {entry!r}")
+    if allow is not None or pattern is not None:
+        matcher = Pattern(automaton)
+        entries = [entry for entry in entries if matcher.render(entry) == entry]
+    if not entries:
+        raise ConstraintError("lexicon has no entries" + (" that fit allow and pattern" if any(lexicon) else ""))
+    return Lexicon(entries)

@@ -1,0 +1,69 @@
+"""The word prior: a bonus for common words, which any other string can still beat."""
+
+import gzip
+import string
+from bisect import bisect_left
+from dataclasses import dataclass
+from pathlib import Path
+
+_EDGES = string.punctuation + "€£°"
+
+
+@dataclass(frozen=True)
+class PriorWeights:
+    """Bonuses, in nats."""
+
+    listed: float = 1.0
+    per_zipf: float = 0.4
+    number: float = 2.5
+    short: float = 1.5
+    """For one or two letters, which are as often initials as words."""
+    extra_word: float = 2.5
+    """Taken off for each space, or the prior would split words to collect twice."""
+
+
+class WordPrior:
+    """Also a search guide, which spells only listed words."""
+
+    start = ""
+
+    def __init__(self, zipf: dict[str, float], weights: PriorWeights | None = None) -> None:
+        self.zipf, self.weights = zipf, weights or PriorWeights()
+        self._sorted = [*sorted(zipf), "\U0010ffff"]
+
+    def bonus(self, folded: str) -> float:
+        words = folded.split()
+        return sum(map(self._word_bonus, words)) - self.weights.extra_word * (len(words) - 1)
+
+    def _word_bonus(self, word: str) -> float:
+        word, weights = word.strip(_EDGES), self.weights
+        if not any(map(str.isalpha, word)):
+            return weights.number
+        if len(word) < 3:
+            return weights.short
+        zipf = self.zipf.get(word) or self.zipf.get(word.removesuffix("'s"))
+        return weights.listed + weights.per_zipf * zipf if zipf else 0
+
+    def step(self, state: str, character: str) -> str | None:
+        state += character
+        return state if self._sorted[bisect_left(self._sorted, state)].startswith(state) else None
+
+    def accepts(self, state: str) -> bool:
+        return state in self.zipf
+
+
+def read_word_table(path: Path) -> dict[str, float]:
+    """Each line is a Zipf frequency, a tab, and the words that have it."""
+    table: dict[str, float] = {}
+    for line in gzip.decompress(path.read_bytes()).decode().splitlines():
+        zipf, words = line.split("\t")
+        table |= dict.fromkeys(words.split(), float(zipf))
+    return table
+
+
+def write_word_table(path: Path, table: dict[str, float]) -> None:
+    lines: dict[float, list[str]] = {}
+    for word in sorted(table):
+        lines.setdefault(round(table[word], 1), []).append(word)
+    text = "".join(f"{zipf}\t{' '.join(words)}\n" for zipf, words in sorted(lines.items(), reverse=True))
+    path.write_bytes(gzip.compress(text.encode(), mtime=0))
