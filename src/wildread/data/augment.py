@@ -1,0 +1,93 @@
+"""What cameras do to text, with the papers' augmentations: rotation, perspective, motion blur, noise."""
+
+import math
+
+import cv2
+import numpy as np
+
+from wildread.data.dice import Dice
+from wildread.imaging.prepare import Pixels
+
+
+def degrade(image: Pixels, dice: Dice, detail: float, strength: float = 1.0) -> Pixels:
+    """Blur, shrink, add noise and compress, but never past legibility.
+
+    `detail` is the size of a letter in pixels. All the ways of losing sharpness draw on one
+    allowance in proportion to it, so that they can't add up to a smear.
+    """
+    height, width = image.shape[:2]
+    if dice.chance(0.75 * strength):
+        allowance = detail * dice.uniform(0.02, 0.115)  # as a Gaussian's sigma
+        if dice.chance(0.25):
+            image = _motion_blur(image, dice, allowance * dice.uniform(2.0, 3.6))
+            allowance *= 0.65
+        scale = min(1.0, 0.4 / (allowance * dice.uniform(0.25, 0.75)))
+        scale = min(1.0, max(scale, 8 / detail))
+        image = cv2.GaussianBlur(image, (0, 0), allowance * 0.8 + 0.01)
+        size = max(4, round(width * scale)), max(4, round(height * scale))
+        image = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+        detail *= scale
+    if dice.chance(0.12):
+        sharpness = dice.uniform(0.5, 1.5)
+        soft = cv2.GaussianBlur(image, (0, 0), dice.uniform(0.8, 2))
+        image = cv2.addWeighted(image, 1 + sharpness, soft, -sharpness, 0)
+    if dice.chance(0.7 * strength):
+        contrast = float(cv2.meanStdDev(image)[1].mean())
+        noise = dice.noise(*image.shape[:2])
+        if dice.chance(0.6):
+            noise = cv2.blur(cv2.cvtColor(noise[..., 0], cv2.COLOR_GRAY2RGB), (2, 2)) * 1.5
+        image = image + noise * (contrast * min(detail / 50, 0.3) * dice.random() ** 2)
+    image = image.clip(0, 255).astype(np.uint8)
+    if dice.chance(0.35 * strength):
+        quality = dice.randint(60 if detail < 14 else 25, 92)
+        _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
+        image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+    return image
+
+
+def _motion_blur(image: Pixels, dice: Dice, length: float) -> Pixels:
+    reach = math.ceil(length / 2)
+    angle = dice.gauss(0, 0.3) if dice.chance(0.5) else dice.uniform(0, math.pi)
+    dx, dy = round(length / 2 * math.cos(angle)), round(length / 2 * math.sin(angle))
+    kernel = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
+    cv2.line(kernel, (reach - dx, reach - dy), (reach + dx, reach + dy), 1)
+    return cv2.filter2D(image, -1, kernel / kernel.sum())
+
+
+def augment(image: Pixels, length: int, dice: Dice) -> Pixels:
+    """Show a real crop of `length` characters anew, so that it can't be learnt by heart."""
+    image = _warp(image, dice)
+    if dice.chance(0.15):
+        image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    elif dice.chance(0.7):
+        image = np.ascontiguousarray(image[..., dice.sample(range(3), 3)])
+    if dice.chance(0.5):
+        curve = 255 * np.linspace(0, 1, 256) ** dice.log_uniform(0.6, 1.6)
+        image = cv2.LUT(image, curve.round().astype(np.uint8))
+    if dice.chance(0.35):
+        image = 255 - image
+    height, width = image.shape[:2]
+    lit = image.astype(np.float32)
+    if dice.chance(0.3):
+        lit += cv2.resize(dice.noise(2, 3), (width, height)) * float(cv2.meanStdDev(image)[1].mean() * 0.4)
+    return degrade(lit, dice, min(0.55 * height, 1.2 * width / max(length, 1)), strength=0.5)
+
+
+def _warp(image: Pixels, dice: Dice) -> Pixels:
+    """Stretch, shear, turn and tilt a crop. Its corners stay in view, give or take a sliver."""
+    height, width = image.shape[:2]
+    short = min(height, width)
+    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
+    turn = dice.gauss(0, 0.4 if dice.chance(0.25) else 0.08) * short / max(width, 1.5 * short)
+    cos, sin = math.cos(turn), math.sin(turn)
+    linear = np.array([[cos, -sin], [sin, cos]]) @ [[dice.log_uniform(0.75, 1.3), dice.gauss(0, 0.1)], [0, 1]]
+    moved = corners @ linear.T + dice.noise(4, 1)[:, 0, :2].clip(-2, 2) * 0.035 * short
+    most = 0.2 if dice.chance(0.3) else 0.04
+    left, top, right, bottom = (dice.uniform(-0.05, most) * short for _ in range(4))
+    moved += np.array([left, top]) - moved.min(0)
+    size = max(2, round(moved[:, 0].max() + right)), max(2, round(moved[:, 1].max() + bottom))
+    matrix = cv2.getPerspectiveTransform(corners, moved.astype(np.float32))
+    if dice.chance(0.6):
+        return cv2.warpPerspective(image, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+    fill = np.median(np.concatenate([image[0], image[-1]]), 0).tolist()
+    return cv2.warpPerspective(image, matrix, size, borderValue=fill)

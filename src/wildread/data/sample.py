@@ -1,0 +1,14 @@
+"""One training example, drawn or real."""
+
+from typing import NamedTuple
+
+from wildread.imaging.prepare import Layout, Pixels
+
+
+class Sample(NamedTuple):
+    image: Pixels
+    text: str
+    layout: Layout | None = None
+    """How the text lies, where that is known and unambiguous."""
+    punctuated: bool = True
+    """False where the label may leave out spaces and punctuation that the image shows."""

@@ -1,0 +1,109 @@
+"""Bend flat lettering, look at it from an angle, and box it as an annotator would."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from wildread.data.dice import Dice
+from wildread.imaging.prepare import Pixels
+from wildread.synth.faces import CAP_HEIGHT
+from wildread.synth.lettering import Lettering
+
+
+@dataclass(frozen=True)
+class Pose:
+    arc: float = 0
+    """The angle in radians that the baseline sweeps; positive bends its ends down."""
+    turn: float = 0
+    rise: float = 0
+    """Vertical shear, as of a shop front seen from the side."""
+    slant: float = 0
+    stretch: float = 1
+    recede: float = 0
+    """Perspective: how much smaller the right end is than the left."""
+    margin: float = 0.15
+    """The most that the box stands off on each side, in capital heights."""
+
+
+class Shot(NamedTuple):
+    mask: Pixels
+    """Ink from 0 to 1."""
+    detail: float
+    """The size of a letter in pixels, by its tighter direction."""
+
+
+def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
+    left, top, right, bottom = lettering.box
+    length, centre = right - left, ((left + right) / 2, (top + bottom) / 2)
+    points = (lettering.corners - centre).T
+    radius = math.copysign(max(length / abs(pose.arc), 1.5 * CAP_HEIGHT), pose.arc) if pose.arc else 0
+    if radius:
+        reach, angle = radius - points[1], points[0] / radius
+        points = np.array([reach * np.sin(angle), radius - reach * np.cos(angle)])
+
+    cos, sin = math.cos(pose.turn), math.sin(pose.turn)
+    tilt = [
+        [pose.stretch, -pose.slant, 0],
+        [pose.rise * pose.stretch, 1, 0],
+        [pose.recede / (length + 60), 0, 1],
+    ]
+    view = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ tilt
+    seen = view[:, :2] @ points + view[:, 2:]
+    seen = seen[:2] / seen[2]
+    margins = np.array([dice.uniform(-0.025, pose.margin) for _ in range(4)]) * CAP_HEIGHT
+    low, high = seen.min(1) - margins[:2] - 0.5, seen.max(1) + margins[2:] + 0.5
+
+    # Draw a little larger than the network's input, and no larger.
+    span = np.maximum(high - low, 4)
+    aspect = span[0] / span[1]
+    scale = (40 if aspect > 2.3 else 52 if aspect > 0.6 else 52 / max(aspect / 0.6, 0.15)) / span[1]
+    size = max(4, round(span[0] * scale)), round(span[1] * scale)
+    ink = lettering.ink if scale > 0.8 else cv2.GaussianBlur(lettering.ink, (0, 0), 0.4 / scale)
+    back = np.linalg.inv(view) @ [[1 / scale, 0, low[0]], [0, 1 / scale, low[1]], [0, 0, 1]]
+    if radius:
+        u, v = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
+        x, y, depth = (a * u + (b * v + c) for a, b, c in back.tolist())
+        side = math.copysign(1, radius)
+        x, y = side * x / depth, side * (radius - y / depth)
+        across, down = radius * np.arctan2(x, y) + centre[0], radius - side * cv2.magnitude(x, y) + centre[1]
+        mask = cv2.remap(ink, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    else:
+        back = np.array([[1, 0, centre[0]], [0, 1, centre[1]], [0, 0, 1]]) @ back
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        mask = cv2.warpPerspective(ink, back, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    detail = scale * min(CAP_HEIGHT, 1.3 * max(lettering.pitch, 14) * pose.stretch)
+    return Shot(mask.astype(np.float32) / 255, detail)
+
+
+def scene_pose(dice: Dice, length: int) -> Pose:
+    """How a word of `length` characters lies in a photo."""
+    kind, room = dice.random(), min(1, 7 / length)
+    arc = turn = rise = 0.0
+    if kind < 0.15 and length > 2:
+        arc = dice.choice([1, 1, -1]) * dice.uniform(0.3, min(2.8, 0.33 * length)) * room**0.5
+        turn = dice.gauss(0, 0.25) * room
+    elif kind < 0.25:
+        turn = min(max(dice.gauss(0, 0.35), -0.8), 0.8) * room
+    elif kind < 0.45:
+        rise = min(max(dice.gauss(0, 0.25), -0.6), 0.6) * room
+    return Pose(
+        arc=arc,
+        turn=turn + dice.gauss(0, 0.025) * room,
+        rise=rise,
+        slant=dice.gauss(0, 0.2 if dice.chance(0.25) else 0.04),
+        stretch=dice.log_uniform(0.45 if rise else 0.62, 1.25),
+        recede=dice.uniform(-0.6, 0.6) if dice.chance(0.3) else 0,
+        margin=dice.choices([0.1, 0.25, 0.55], [3, 4, 3])[0],
+    )
+
+
+def flat_pose(dice: Dice, length: int) -> Pose:
+    """How print lies when it is scanned, or photographed with care."""
+    return Pose(
+        turn=dice.gauss(0, 0.08) / max(length, 4) * dice.chance(0.6),
+        stretch=dice.log_uniform(0.65, 1.15) if dice.chance(0.6) else 1,
+        margin=dice.choices([0.15, 0.4, 0.9], [4, 4, 2])[0],
+    )

@@ -1,0 +1,112 @@
+"""Sources of glyphs: outline fonts, and the dot-matrix and seven-segment displays that no font gives."""
+
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+from PIL import ImageFont
+
+from wildread.data.dice import Dice
+from wildread.imaging.prepare import Pixels
+
+CAP_HEIGHT = 28
+"""Every face draws its capitals this many pixels high."""
+
+
+class Glyph(NamedTuple):
+    ink: Pixels
+    left: int
+    top: int
+    """The ink's offset from the pen, which stands on the baseline."""
+    advance: float
+
+
+class Face(Protocol):
+    def glyph(self, character: str) -> Glyph: ...
+
+
+def render(font: ImageFont.FreeTypeFont, character: str, smooth: bool = True) -> Glyph:
+    mode = "L" if smooth else "1"
+    mask, (left, top) = font.getmask2(character, mode, anchor="ls")
+    ink = np.frombuffer(bytes(mask), np.uint8).reshape(mask.size[::-1])
+    x, y, width, height = cv2.boundingRect(ink) if ink.size else (0, 0, 0, 0)
+    return Glyph(ink[y : y + height, x : x + width].copy(), left + x, top + y, font.getlength(character, mode))
+
+
+@lru_cache(2500)
+def open_font(path: str, size: float) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
+
+
+@lru_cache(300_000)
+def _cached_glyph(path: str, size: float, character: str, smooth: bool) -> Glyph:
+    return render(open_font(path, size), character, smooth)
+
+
+class OutlineFace(NamedTuple):
+    path: str
+    size: float
+
+    def glyph(self, character: str) -> Glyph:
+        return _cached_glyph(self.path, self.size, character, True)
+
+
+class DotFace:
+    """A font on a coarse grid: square pixels as on a receipt, or round dots as on an LED sign."""
+
+    def __init__(self, outline: OutlineFace, dice: Dice) -> None:
+        self.pitch = dice.choice([2, 3, 3, 4])
+        self.path, self.size = outline.path, round(outline.size / self.pitch)
+        self.dot = np.full((self.pitch, self.pitch), 255, np.uint8)
+        if dice.chance(0.65):
+            self.dot[-1] //= 4
+            self.dot[:, -1] //= dice.choice([1, 4, 4])
+
+    def glyph(self, character: str) -> Glyph:
+        ink, left, top, advance = _cached_glyph(self.path, self.size, character, False)
+        dots = (ink > 0)[:, None, :, None] * self.dot[None, :, None, :]
+        shape = ink.shape[0] * self.pitch, ink.shape[1] * self.pitch
+        return Glyph(dots.reshape(shape), left * self.pitch, top * self.pitch, advance * self.pitch)
+
+
+# Segments a to g run clockwise from the top bar; g is the middle one. Ends are in cell units.
+_SEGMENT_ENDS = {
+    "a": (0, 0, 1, 0), "b": (1, 0, 1, 0.5), "c": (1, 0.5, 1, 1), "d": (0, 1, 1, 1),
+    "e": (0, 0.5, 0, 1), "f": (0, 0, 0, 0.5), "g": (0, 0.5, 1, 0.5),
+}  # fmt: skip
+_LIT_SEGMENTS = {
+    "0": "abcdef", "1": "bc", "2": "abdeg", "3": "abcdg", "4": "bcfg", "5": "acdfg", "6": "acdefg",
+    "7": "abc", "8": "abcdefg", "9": "abcdfg", "-": "g", " ": "",
+}  # fmt: skip
+_DOT_HEIGHTS = {".": (1.0,), ":": (0.3, 0.7)}
+
+
+class SegmentFace:
+    """A seven-segment display, which may show its unlit segments faintly."""
+
+    def __init__(self, dice: Dice) -> None:
+        self.width, self.stroke = dice.randint(12, 19), dice.uniform(2.4, 5)
+        self.joint, self.spacing = dice.uniform(0.1, 1.1), dice.uniform(3, 8)
+        self.ghost = dice.randint(10, 45) if dice.chance(0.25) else 0
+        self.lit = _LIT_SEGMENTS | ({"7": "abcf"} if dice.chance(0.3) else {})
+
+    def glyph(self, character: str) -> Glyph:
+        half = self.stroke / 2
+        if character in _DOT_HEIGHTS:
+            ink = np.zeros((CAP_HEIGHT + 1, round(self.stroke)), np.uint8)
+            for height in _DOT_HEIGHTS[character]:
+                top = round(height * (len(ink) - self.stroke))
+                ink[top : top + round(self.stroke)] = 255
+            return Glyph(ink, -1, -CAP_HEIGHT, self.stroke + self.spacing / 2)
+        ink = np.zeros((CAP_HEIGHT + 1, self.width + 1), np.uint8)
+        cell = np.array([self.width, CAP_HEIGHT]) - self.stroke
+        for name, ends in _SEGMENT_ENDS.items():
+            if shade := 255 if name in self.lit[character] else self.ghost:
+                start, end = np.reshape(ends, (2, 2)) * cell + half
+                along = np.sign(end - start)
+                start, end = start + along * self.joint, end - along * self.joint
+                one, other = (along + along[::-1]) * half, (along - along[::-1]) * half
+                hexagon = np.array([start, start + one, end - other, end, end - one, start + other])
+                cv2.fillConvexPoly(ink, (hexagon * 16).astype(np.int32), shade, cv2.LINE_AA, 4)
+        return Glyph(ink, 0, -CAP_HEIGHT, self.width + self.spacing)

@@ -1,0 +1,236 @@
+"""Every kind of drawn sample, and how often each comes."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from wildread.data.augment import degrade
+from wildread.data.dice import Dice
+from wildread.data.sample import Sample
+from wildread.errors import WildreadError
+from wildread.imaging.prepare import Layout, Pixels
+from wildread.synth import lettering as setting
+from wildread.synth.camera import Pose, Shot, flat_pose, scene_pose, shoot
+from wildread.synth.faces import DotFace, Face, SegmentFace
+from wildread.synth.font_survey import Font
+from wildread.synth.fonts import FontShelf, has_glyphs
+from wildread.synth.lettering import Lettering
+from wildread.synth.paint import Painter
+from wildread.synth.scripts import SCRIPTS
+from wildread.synth.wording import Wording
+
+SHARES = {
+    "word": 66.0, "phrase": 4.5, "print": 8.0, "receipt": 4.0, "dots": 1.5, "display": 1.5, "plate": 4.0,
+    "two_rows": 1.6, "stacked": 1.6, "turned": 4.0, "texture": 2.2, "foreign": 1.1,
+}  # fmt: skip
+
+_SYMMETRIC = frozenset("0125689HIMNOSWXZbdlmnopqsuwxz")
+"""Characters that, turned, are or resemble characters again."""
+
+
+class _NoFont(Exception):
+    """No font at hand has the glyphs."""
+
+
+class Generator:
+    """An endless, seeded stream of labelled crops."""
+
+    def __init__(
+        self,
+        shelf: FontShelf,
+        seed: int | str = 0,
+        patches: Sequence[Pixels] = (),
+        shares: dict[str, float] | None = None,
+    ) -> None:
+        shares = shares or SHARES
+        if unknown := shares.keys() - SHARES.keys():
+            raise WildreadError(f"no kind of sample is called {min(unknown)!r}; there are {', '.join(SHARES)}")
+        self.shelf, self.dice = shelf, Dice(seed)
+        self.wording, self.painter = Wording(self.dice), Painter(self.dice, patches)
+        self._kinds: list[Callable[[], Sample]] = [getattr(self, f"_{kind}") for kind in shares]
+        self._cumulative = list(itertools.accumulate(shares.values()))
+
+    def __iter__(self) -> "Generator":
+        return self
+
+    def __next__(self) -> Sample:
+        for _ in range(200):
+            try:
+                return self.dice.choices(self._kinds, cum_weights=self._cumulative)[0]()
+            except _NoFont:
+                continue
+        raise WildreadError("the fonts at hand lack the glyphs for these kinds of sample")
+
+    def _font(self, text: str, style: str = "sign") -> tuple[Font, str]:
+        if picked := self.shelf.pick(text, self.dice, style):
+            return picked
+        raise _NoFont
+
+    def _filler(self, font: Font, words: int = 2) -> str:
+        text = " ".join(self.wording.word() for _ in range(words))
+        return "".join(character for character in text if has_glyphs(font, character))
+
+    def _embolden(self, lettering: Lettering, font: Font) -> None:
+        if font.stroke < 0.06 or (font.stroke < 0.17 and self.dice.chance(0.2)):
+            size = self.dice.randint(2, 3 if font.stroke < 0.12 else 2)
+            lettering.ink = cv2.dilate(lettering.ink, np.ones((size, size), np.uint8))
+
+    def _finish(self, image: Pixels, shot: Shot, text: str, strength: float = 1) -> Sample:
+        return Sample(degrade(image, self.dice, shot.detail, strength), text, Layout.UPRIGHT)
+
+    def _sign(self, text: str) -> Sample:
+        dice = self.dice
+        font, text = self._font(text)
+        drawn, initial = text, dice.uniform(1.15, 1.5) if text[0].isupper() and dice.chance(0.06) else 1
+        if font.capitals_only and text.isascii() and has_glyphs(font, text.lower()) and dice.chance(0.5):
+            drawn, initial = text.capitalize(), 1  # small capitals
+        tracking = dice.uniform(3, 22 if len(text) < 9 else 8) if dice.chance(0.1) else dice.uniform(-1.5, 2.5)
+        glyphs = setting.set_row(font.face, drawn, tracking, dice.uniform(9, 18), initial=initial)
+        if text.isalpha() and dice.chance(0.04):  # letters that dance
+            glyphs = [(ink, left, top + dice.randint(-3, 3)) for ink, left, top in glyphs]
+        lettering, pose = setting.compose(glyphs, len(text)), scene_pose(dice, len(text))
+
+        for above in (True, False):
+            if dice.chance(0.22):
+                row = setting.set_row(font.face, self._filler(font), scale=dice.choice([1, 1, 0.5, 0.7, 1.3]))
+                setting.add_row(lettering, row, above, dice.uniform(4, 14), dice.uniform(-40, 40))
+        for before in (True, False):
+            if not (pose.arc or abs(pose.turn) > 0.2) and dice.chance(0.14):
+                row = setting.set_row(font.face, self._filler(font, 1)[:3])
+                setting.add_beside(lettering, row, before, dice.uniform(9, 16) + 1.5 * max(tracking, 0))
+        self._embolden(lettering, font)
+        if dice.chance(0.4 if pose.arc else 0.2):
+            setting.add_rules(lettering, dice)
+        shot = shoot(lettering, pose, dice)
+        return self._finish(self.painter.sign(shot), shot, text)
+
+    def _flat(self, face: Face, font: Font, text: str, space: float) -> Sample:
+        dice = self.dice
+        tracking = dice.uniform(-0.5, 2.5) * dice.chance(0.5)
+        lettering = setting.compose(setting.set_row(face, text, tracking, space), len(text))
+        pose = flat_pose(dice, len(text))
+        for above in (True, False):
+            if pose.margin < 0.5 and dice.chance(0.15):
+                setting.add_row(lettering, setting.set_row(face, self._filler(font, 4)), above, dice.uniform(5, 14))
+        if dice.chance(0.08):
+            setting.add_rules(lettering, dice)
+        shot = shoot(lettering, pose, dice)
+        return self._finish(self.painter.print(shot), shot, text, strength=0.65)
+
+    def _plain(self, text: str) -> Sample:
+        font, text = self._font(text, "plain")
+        space = font.face.glyph("0" if font.monospaced else " ").advance
+        return self._flat(font.face, font, text, max(space, 9) * self.dice.choice([1, 1, 1, 1.3, 2.5]))
+
+    def _word(self) -> Sample:
+        return self._sign(self.wording.token())
+
+    def _phrase(self) -> Sample:
+        return self._sign(self.wording.phrase(self.dice.choice([10, 14, 22])))
+
+    def _print(self) -> Sample:
+        wording = self.wording
+        kinds = [wording.phrase, wording.token, wording.number, wording.price, wording.repeat, wording.code]
+        return self._plain(self.dice.choices(kinds, [36, 36, 7, 8, 6, 7])[0]())
+
+    def _receipt(self) -> Sample:
+        return self._plain(self.wording.receipt_line())
+
+    def _dots(self) -> Sample:
+        text = self.wording.receipt_line() if self.dice.chance(0.6) else self.wording.token()
+        font, text = self._font(text, "plain")
+        face = DotFace(font.face, self.dice)
+        if not all(face.glyph(character).ink.size for character in text.replace(" ", "")):
+            raise _NoFont
+        return self._flat(face, font, text, self.dice.uniform(14, 24))
+
+    def _display(self) -> Sample:
+        dice, text = self.dice, self.wording.display()
+        lettering = setting.compose(setting.set_row(SegmentFace(dice), text), len(text))
+        if dice.chance(0.3):
+            setting.add_rules(lettering, dice)
+        pose = Pose(turn=dice.gauss(0, 0.04), slant=dice.uniform(-0.02, 0.2), margin=dice.choice([0.15, 0.4]))
+        shot = shoot(lettering, pose, dice)
+        image = self.painter.sign(shot) if dice.chance(0.3) else self.painter.print(shot, dark_ink=0.5)
+        return self._finish(image, shot, text)
+
+    def _plate(self) -> Sample:
+        dice = self.dice
+        font, text = self._font(self.wording.plate(), "plate")
+        glyphs = setting.set_row(font.face, text, dice.uniform(0, 4), dice.uniform(11, 24))
+        lettering = setting.compose(glyphs, len(text))
+        small_print = [
+            setting.set_row(font.face, self._filler(font, words)[:16], 2, scale=dice.uniform(0.22, 0.42))
+            for words in (1, 2)
+        ]
+        setting.add_plate(lettering, glyphs, small_print, dice)
+        pose = Pose(
+            turn=dice.gauss(0, 0.04), rise=dice.gauss(0, 0.07), slant=dice.gauss(0, 0.06),
+            stretch=dice.log_uniform(0.48, 1), recede=dice.gauss(0, 0.1), margin=dice.choice([0.1, 0.35]),
+        )  # fmt: skip
+        shot = shoot(lettering, pose, dice)
+        return self._finish(self.painter.sign(shot) if dice.chance(0.4) else self.painter.print(shot), shot, text)
+
+    def _two_rows(self) -> Sample:
+        dice, text = self.dice, self.wording.plate().replace("-", " ")
+        if " " not in text[2:-2] or dice.chance(0.7):
+            text = " ".join(self.wording.token()[: dice.randint(4, 10)].replace(" ", "") for _ in range(2))
+        rows = text.rsplit(" ", 1)
+        if dice.chance(0.2):
+            rows = [self.wording.phrase(14), self.wording.phrase(14)]
+        font, text = self._font(" ".join(rows))
+        rows = [text[: len(rows[0])], text[len(rows[0]) + 1 :]]
+        if min(map(len, rows)) < 2:
+            raise _NoFont
+        scales = [1, dice.choice([1, 1, dice.uniform(0.7, 1)])][:: dice.sign()]
+        upper, lower = (setting.set_row(font.face, row, scale=s) for row, s in zip(rows, scales, strict=True))
+        lettering = setting.compose(setting.set_two_rows(upper, lower, dice), max(map(len, rows)))
+        if dice.chance(0.25):
+            setting.add_rules(lettering, dice)
+        return self._either_style(lettering, font, text)._replace(layout=Layout.TWO_ROWS)
+
+    def _stacked(self) -> Sample:
+        dice, text = self.dice, ""
+        while not (2 <= len(text) <= 9 and text.isalnum()):
+            text = self.wording.token().upper()
+        font, text = self._font(text)
+        lettering = setting.compose(setting.set_column(font.face, text, dice.randint(3, 14)), 1)
+        return self._either_style(lettering, font, text)._replace(layout=Layout.STACKED)
+
+    def _either_style(self, lettering: Lettering, font: Font, text: str) -> Sample:
+        dice = self.dice
+        self._embolden(lettering, font)
+        pose = replace(flat_pose(dice, 3), rise=dice.gauss(0, 0.04), margin=dice.choice([0.2, 0.5]))
+        shot = shoot(lettering, pose, dice)
+        image = self.painter.sign(shot) if dice.chance(0.6) else self.painter.print(shot)
+        return self._finish(image, shot, text, strength=0.8)
+
+    def _turned(self) -> Sample:
+        """Only text that can't be mistaken for other text is shown upside down."""
+        dice = self.dice
+        quarters = dice.choice([1, 2, 2, 2, 3])
+        while True:
+            image, text, *_ = dice.choices([self._word, self._print, self._receipt, self._plate], [16, 3, 1, 1])[0]()
+            telling = sum(character.isalnum() and character not in _SYMMETRIC for character in text)
+            if len(text) > 1 and (telling or quarters != 2 or (len(text) > 3 and text.isalpha())):
+                layout = Layout.UPSIDE_DOWN if quarters == 2 else Layout.SIDEWAYS
+                return Sample(np.ascontiguousarray(np.rot90(image, quarters)), text, layout)
+
+    def _texture(self) -> Sample:
+        image = self.painter.blank(40, round(40 * self.dice.log_uniform(0.5, 7)))
+        return Sample(degrade(image, self.dice, 28, strength=0.5), "")
+
+    def _foreign(self) -> Sample:
+        dice = self.dice
+        if not self.shelf.by_script:
+            raise _NoFont
+        script = dice.choice(sorted(self.shelf.by_script))
+        font = dice.choice(self.shelf.by_script[script])
+        text = "".join(dice.choices(SCRIPTS[script], k=dice.randint(2, 7)))
+        if not (glyphs := setting.set_row(font.face, text)):
+            raise _NoFont
+        shot = shoot(setting.compose(glyphs, len(text)), scene_pose(dice, len(text)), dice)
+        return self._finish(self.painter.sign(shot), shot, "", strength=0.6)._replace(layout=None)

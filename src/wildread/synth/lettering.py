@@ -1,0 +1,159 @@
+"""Set text flat, as a mask of ink, with whatever stands around it on a sign or a plate."""
+
+import itertools
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from wildread.data.dice import Dice
+from wildread.imaging.prepare import Pixels
+from wildread.synth.faces import CAP_HEIGHT, Face, Glyph
+
+MARGIN = 56
+Placed = tuple[Pixels, int, int]  # ink, left, top
+
+
+@dataclass
+class Lettering:
+    ink: Pixels
+    corners: Pixels
+    """The corners of the labelled glyphs' boxes, as (x, y). A crop holds them all."""
+    pitch: float
+    """The mean width of a character."""
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        (left, top), (right, bottom) = self.corners.min(0).tolist(), self.corners.max(0).tolist()
+        return int(left), int(top), int(right), int(bottom)
+
+    def stamp(self, glyphs: list[Placed], dx: float, dy: float) -> None:
+        """Add ink that is no part of the label. What falls off the canvas is cut."""
+        for ink, left, top in glyphs:
+            x, y = int(left + dx), int(top + dy)
+            window = self.ink[max(y, 0) : max(y + ink.shape[0], 0), max(x, 0) : max(x + ink.shape[1], 0)]
+            if window.size:
+                part = ink[max(-y, 0) :, max(-x, 0) :][: window.shape[0], : window.shape[1]]
+                np.maximum(window, part, out=window)
+
+
+def _scaled(glyph: Glyph, scale: float) -> Glyph:
+    ink, left, top, advance = glyph
+    if ink.size:
+        size = max(1, round(ink.shape[1] * scale)), max(1, round(ink.shape[0] * scale))
+        ink = cv2.resize(ink, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+    return Glyph(ink, round(left * scale), round(top * scale), advance * scale)
+
+
+def set_row(
+    face: Face, text: str, tracking: float = 0, space: float = 11, scale: float = 1, initial: float = 1
+) -> list[Placed]:
+    """Glyphs along a baseline at y = 0. `initial` enlarges the first one."""
+    placed, pen = [], 0.0
+    for position, character in enumerate(text):
+        if character == " ":
+            pen += (space + 1.5 * max(tracking, 0)) * scale
+            continue
+        glyph, size = face.glyph(character), scale * (initial if position == 0 else 1)
+        ink, left, top, advance = glyph if size == 1 else _scaled(glyph, size)
+        if ink.size:
+            placed.append((ink, round(pen + left), top))
+        pen += advance + tracking * scale
+    return placed
+
+
+def set_column(face: Face, text: str, leading: int) -> list[Placed]:
+    inks = [face.glyph(character).ink for character in text]
+    return [(ink, -ink.shape[1] // 2, row * (CAP_HEIGHT + leading)) for row, ink in enumerate(inks)]
+
+
+def set_two_rows(upper: list[Placed], lower: list[Placed], dice: Dice) -> list[Placed]:
+    dx = (extent(upper)[2] - extent(lower)[2]) // 2 * dice.chance(0.8)
+    dy = extent(upper)[3] - extent(lower)[1] + dice.randint(3, 14)
+    return upper + [(ink, left + dx, top + dy) for ink, left, top in lower]
+
+
+def extent(glyphs: list[Placed]) -> tuple[int, int, int, int]:
+    boxes = [(x, y, x + ink.shape[1], y + ink.shape[0]) for ink, x, y in glyphs] or [(0, 0, 1, 1)]
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def compose(glyphs: list[Placed], columns: int) -> Lettering:
+    """Put the labelled glyphs on a canvas with room around them."""
+    left, top, right, bottom = extent(glyphs)
+    boxes = np.array([(x, y, x + ink.shape[1], y + ink.shape[0]) for ink, x, y in glyphs], np.float32)
+    corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2) + np.array([MARGIN - left, MARGIN - top], np.float32)
+    canvas = np.zeros((bottom - top + 2 * MARGIN, right - left + 2 * MARGIN), np.uint8)
+    lettering = Lettering(canvas, corners, (right - left) / columns)
+    lettering.stamp(glyphs, MARGIN - left, MARGIN - top)
+    return lettering
+
+
+def add_row(lettering: Lettering, glyphs: list[Placed], above: bool, gap: float, shift: float = 0) -> None:
+    """An unlabelled row above or below the text, centred but for `shift`."""
+    left, top, right, bottom = lettering.box
+    other = extent(glyphs)
+    dy = top - gap - other[3] if above else bottom + gap - other[1]
+    lettering.stamp(glyphs, (left + right - other[0] - other[2]) / 2 + shift, dy)
+
+
+def add_beside(lettering: Lettering, glyphs: list[Placed], before: bool, gap: float) -> None:
+    left, _, right, bottom = lettering.box
+    other = extent(glyphs)
+    lettering.stamp(glyphs, left - gap - other[2] if before else right + gap - other[0], bottom)
+
+
+def add_rules(lettering: Lettering, dice: Dice) -> None:
+    """Underlines, frames and the edges of a sign."""
+    left, top, right, bottom = lettering.box
+    sides = dice.choice(["t", "b", "b", "tb", "tb", "tblr", "tblr", "l", "r"])
+    gap, stroke = dice.randint(2, 9), dice.choice([1, 2, 2, 3, 4, 7, 30])
+    shade, ink = dice.choice([255, dice.randint(60, 255)]), lettering.ink
+    if "t" in sides:
+        ink[top - gap - stroke : top - gap] = shade
+    if "b" in sides:
+        ink[bottom + gap : bottom + gap + stroke] = shade
+    if "l" in sides:
+        ink[:, left - gap - 2 - stroke : left - gap - 2] = shade
+    if "r" in sides:
+        ink[:, right + gap + 2 : right + gap + 2 + stroke] = shade
+
+
+def add_plate(lettering: Lettering, glyphs: list[Placed], small_print: list[list[Placed]], dice: Dice) -> None:
+    """Dress a registration as a number plate, and widen its box to the plate's."""
+    left, top, right, bottom = lettering.box
+    ink, middle = lettering.ink, (top + bottom) // 2
+    spans = [(x - extent(glyphs)[0] + left, glyph.shape[1]) for glyph, x, _ in glyphs]
+    for (x, width), (following, _) in itertools.pairwise(spans):
+        if following - x - width > 18 and bottom - top < 40 and dice.chance(0.5):  # seals, in a gap
+            for y in dice.choice([[middle], [middle - 8, middle + 8]]):
+                centre = (x + width + following) // 2, y
+                cv2.circle(ink, centre, dice.randint(6, 7), dice.randint(50, 130), dice.choice([-1, 2]), cv2.LINE_AA)
+
+    tall = dice.chance(0.5)
+    above, below = (dice.randint(11, 20), dice.randint(10, 18)) if tall else (dice.randint(3, 7),) * 2
+    before = after = dice.randint(4, 12)
+    if tall:
+        for is_above, row in zip((True, False), small_print, strict=True):
+            if dice.chance(0.85):
+                add_row(lettering, row, is_above, dice.uniform(2, 4))
+        for x in (left + (right - left) // 7, right - (right - left) // 7):  # bolts, or stickers
+            radius = dice.choice([2, 2, 3, 5])
+            cv2.circle(ink, (x, top - above + 5), radius, dice.randint(80, 255), -1, cv2.LINE_AA)
+    elif dice.chance(0.6):  # a country band
+        before = dice.randint(17, 24)
+        ink[top - above : bottom + below, left - before : left - 5] = dice.randint(130, 230)
+        band = left - (before + 5) // 2
+        cv2.circle(ink, (band, top + 6), 4, 70, 1, cv2.LINE_AA)
+        cv2.putText(ink, dice.choice("DFEPIBNS"), (band - 4, bottom), cv2.FONT_HERSHEY_SIMPLEX, 0.35, 0)
+
+    left, top, right, bottom = left - before, top - above, right + after, bottom + below
+    inside = ink[top:bottom, left:right].copy()
+    ink[:] = dice.randint(0, 255)
+    ink[top:bottom, left:right] = inside
+    cv2.rectangle(ink, (left, top), (right, bottom), dice.randint(120, 255), dice.randint(1, 3))
+    if dice.chance(0.8):
+        inset = dice.randint(0, 3)
+        left, top, right, bottom = left + inset, top + inset, right - inset, bottom - inset
+        lettering.corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)

@@ -1,0 +1,131 @@
+"""Colours, materials and light."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from wildread.data.dice import Dice
+from wildread.imaging.prepare import Pixels
+from wildread.synth.camera import Shot
+
+
+class Painter:
+    """`patches` are text-free parts of real photos. Without them, every texture is made up."""
+
+    def __init__(self, dice: Dice, patches: Sequence[Pixels] = ()) -> None:
+        self.dice, self.patches = dice, patches
+
+    def _colour(self, lightness: float) -> Pixels:
+        dice = self.dice
+        tint = np.array([dice.gauss(0, 1) for _ in range(3)], np.float32) * dice.choice([3, 10, 30, 60])
+        return (lightness + tint - tint @ np.array([0.3, 0.59, 0.11], np.float32)).clip(0, 255)
+
+    def _colours(self, weakest: float) -> tuple[Pixels, Pixels]:
+        contrast = self.dice.triangular(weakest, 250, weakest + 50)
+        dark = self.dice.uniform(0, 255 - contrast)
+        return self._colour(dark), self._colour(dark + contrast)
+
+    def texture(self, height: int, width: int) -> Pixels:
+        """Something without text, in float32."""
+        dice = self.dice
+        if self.patches and dice.chance(0.8):
+            patch = dice.choice(self.patches)
+            rows = dice.randint(len(patch) // 3, len(patch))
+            columns = min(max(rows * width // height, 4), patch.shape[1])
+            top, left = dice.randint(0, len(patch) - rows), dice.randint(0, patch.shape[1] - columns)
+            return cv2.resize(patch[top : top + rows, left : left + columns], (width, height)).astype(np.float32)
+        across, down = dice.log_uniform(2, 30), dice.log_uniform(2, 30)
+        noise = dice.noise(int(height / down) + 2, int(width / across) + 2)
+        if dice.chance(0.3):  # planks, railings or blinds
+            noise = noise[:1] if dice.chance(0.4) else noise[:, :1]
+        mode = dice.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_NEAREST])
+        field = cv2.resize(noise[..., :1] + noise * 0.25, (width, height), interpolation=mode)
+        return field * dice.uniform(5, 45) + self._colour(dice.uniform(40, 215))
+
+    def _grain(self, height: int, width: int, spread: float) -> Pixels:
+        texture = self.texture(height, width)
+        mean, deviation = cv2.meanStdDev(texture)
+        gain = spread / (float(deviation.mean()) + 6)
+        return cv2.transform(texture, np.hstack([np.eye(3), -mean]) * gain)
+
+    def blank(self, height: int, width: int) -> Pixels:
+        if self.dice.chance(0.85):
+            return self.texture(height, width)
+        return _fill(self._colour(self.dice.uniform(0, 255)), height, width)
+
+    def sign(self, shot: Shot) -> Pixels:
+        """Letters of some material, on a surface, in uneven light."""
+        dice, mask = self.dice, shot.mask
+        height, width = mask.shape
+        ink, paper = self._colours(25)[:: dice.sign()]
+        contrast, unit = float(np.abs(ink - paper).mean()), max(1, round(shot.detail / 16))
+        image = _fill(paper, height, width)
+        if dice.chance(0.7):
+            image += self._grain(height, width, contrast * dice.uniform(0, 0.3 if dice.chance(0.35) else 0.1))
+
+        effect = dice.random()
+        if effect < 0.26:
+            edge = self._colour(dice.choice([0, 255, dice.uniform(0, 255)]))
+            if np.abs(edge - ink).mean() < 0.6 * contrast:  # it would only fatten the letters
+                edge = paper + (paper - ink) * 0.6
+            image = _lay(image, _fill(edge, height, width), self._halo(mask, unit, effect < 0.11))
+        elif effect < 0.31:  # neon
+            glow = cv2.GaussianBlur(mask, (0, 0), unit * dice.uniform(1, 2.5))
+            image = _lay(image, _fill((ink + self._colour(128)) / 2, height, width), glow)
+        elif effect < 0.335 and shot.detail > 22:  # hollow letters
+            mask = cv2.dilate(mask, np.ones((3, 3), np.uint8)) - cv2.erode(mask, np.ones((2, 2), np.uint8))
+        elif effect < 0.365:  # carved or embossed
+            relief = mask - np.roll(mask, (unit, dice.sign() * unit), (0, 1))
+            image += cv2.cvtColor(relief * (contrast * 0.5 * dice.sign()), cv2.COLOR_GRAY2RGB)
+            mask = mask * dice.uniform(0.2, 0.6)
+
+        letters = _fill(ink, height, width)
+        if dice.chance(0.25):
+            letters += self._grain(height, width, contrast * dice.uniform(0.05, 0.3))
+        image = _lay(image, letters, mask)
+        if dice.chance(0.06):  # a wire or a twig in front
+            ends = (dice.randrange(width), 0), (dice.randrange(width), height)
+            if dice.chance(0.5):
+                ends = (0, dice.randrange(height)), (width, dice.randrange(height))
+            cv2.line(image, *ends, (paper if dice.chance(0.5) else self._colour(128)).tolist(), 1)
+        return self._light(image, contrast) if dice.chance(0.45) else image
+
+    def _halo(self, mask: Pixels, unit: int, outline: bool) -> Pixels:
+        """An outline, or a shadow or the side of a raised letter."""
+        if outline:
+            return cv2.dilate(mask, np.ones((2 * self.dice.randint(1, unit + 1) + 1,) * 2, np.uint8))
+        dy, dx = self.dice.randint(-1, 2) * unit, self.dice.choice([-2, -1, 1, 2]) * unit
+        halo = np.maximum(np.roll(mask, (dy, dx), (0, 1)), np.roll(mask, (dy // 2, dx // 2), (0, 1)))
+        return cv2.blur(halo, (3, 3)) * 0.8 if self.dice.chance(0.5) else halo
+
+    def print(self, shot: Shot, dark_ink: float = 0.85) -> Pixels:
+        """Ink on paper, or a screen."""
+        dice, mask = self.dice, shot.mask
+        height, width = mask.shape
+        if dice.chance(0.4):
+            ink, paper = np.zeros(3, np.float32), np.full(3, 255, np.float32)
+        else:
+            ink, paper = self._colours(70)
+        if not dice.chance(dark_ink):
+            ink, paper = paper, ink
+        if dice.chance(0.25):  # worn type, or a tired print head
+            wear = dice.noise(height // dice.choice([2, 4, 40]) + 1, width // 2 + 1)[..., 0]
+            mask = mask * (0.85 + 0.22 * cv2.resize(wear, (width, height))).clip(0.2, 1)
+        image = _lay(_fill(paper, height, width), _fill(ink, height, width), mask)
+        return self._light(image, float(np.abs(ink - paper).mean())) if dice.chance(0.4) else image
+
+    def _light(self, image: Pixels, contrast: float) -> Pixels:
+        dice, size = self.dice, image.shape[1::-1]
+        field = cv2.cvtColor(dice.noise(2, dice.randint(2, 5))[..., 0].clip(-1.5, 1.5), cv2.COLOR_GRAY2RGB)
+        if dice.chance(0.5):
+            return image + cv2.resize(field * (contrast * dice.uniform(0.03, 0.2)), size)
+        return image * cv2.resize(1 + (field - 1) * dice.uniform(0.3, 1) * min(0.2, contrast / 400), size)
+
+
+def _fill(colour: Pixels, height: int, width: int) -> Pixels:
+    return np.tile(colour, width)[None].repeat(height, 0).reshape(height, width, 3)
+
+
+def _lay(under: Pixels, over: Pixels, mask: Pixels) -> Pixels:
+    return under + (over - under) * cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB)

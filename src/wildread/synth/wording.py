@@ -1,0 +1,208 @@
+"""What the drawn samples say."""
+
+import itertools
+import string
+from collections.abc import Callable
+from functools import cache
+
+import wordfreq
+
+from wildread.data.dice import Dice
+from wildread.text.alphabet import DEFAULT_CHARACTERS, LATIN_1_LETTERS
+
+_LETTERS = frozenset(string.ascii_letters + LATIN_1_LETTERS)
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_UNITS = (
+    "%",
+    "%",
+    "kg",
+    "g",
+    "ml",
+    "L",
+    "km",
+    "m",
+    "cm",
+    "mm",
+    "°C",
+    "°F",
+    "°",
+    "V",
+    "W",
+    "h",
+    "th",
+    "oz",
+    "p",
+)
+_PLATES = (
+    "AA99 AAA", "AAA 9999", "AAA-9999", "9AAA999", "AA-999-AA", "A AA 9999", "9999 AAA", "AAA 999", "999 AAA",
+    "AA 99 AA 9999", "AA 99999", "99-AAA-9", "AA 999AA", "A999AA", "AAA9A99", "99A-999.99", "AA9999", "999-AAA",
+)  # fmt: skip
+_RECEIPT_WORDS = (
+    "total", "subtotal", "tax", "VAT", "GST", "cash", "change", "qty", "item", "price", "amount", "discount",
+    "date", "time", "tel", "fax", "invoice no", "receipt", "cashier", "card", "ref", "no.", "table", "due",
+)  # fmt: skip
+
+
+@cache
+def _vocabulary(languages: tuple[str, ...], size: int, accented: bool) -> tuple[list[str], list[float]]:
+    """Common words, with cumulative weights far flatter than their real frequencies."""
+    ranked = [
+        (word, (rank + 60) ** -0.7)
+        for language in languages
+        for rank, word in enumerate(wordfreq.top_n_list(language, size))
+        if _LETTERS.issuperset(word.replace("'", "")) and word.isascii() != accented and len(word) < 18
+    ]
+    return [word for word, _ in ranked], list(itertools.accumulate(weight for _, weight in ranked))
+
+
+_EUROPEAN = ("de", "fr", "es", "pt", "it", "sv", "da", "is", "ms")
+
+
+class Wording:
+    def __init__(self, dice: Dice) -> None:
+        self.dice = dice
+        kinds: dict[Callable[[], str], float] = {
+            self.word: 58, self.name: 9, self.punctuated: 5, self.accented: 3, self.number: 6, self.price: 3.5,
+            self.date: 1.5, self.code: 7, self.repeat: 1.5, self.lone: 3, self.address: 1, self.jumble: 1.5,
+        }  # fmt: skip
+        self._kinds, self._cumulative = list(kinds), list(itertools.accumulate(kinds.values()))
+
+    def token(self) -> str:
+        """A word of any kind."""
+        return self.dice.choices(self._kinds, cum_weights=self._cumulative)[0]()
+
+    def _pick(self, languages: tuple[str, ...] = ("en",), size: int = 80_000, accented: bool = False) -> str:
+        words, cumulative = _vocabulary(languages, size, accented)
+        return self.dice.choices(words, cum_weights=cumulative)[0]
+
+    def _case(self) -> Callable[[str], str]:
+        cases: list[Callable[[str], str]] = [_upper, string.capwords, str.lower]
+        return self.dice.choices(cases, [52, 27, 21])[0]
+
+    def _digits(self, low: int, high: int) -> str:
+        return "".join(self.dice.choices("00112345678923456789", k=self.dice.randint(low, high)))
+
+    def word(self) -> str:
+        return self._case()(self._pick())
+
+    def name(self) -> str:
+        """Pronounceable, but in no English word list: foreign words, brand names and slips."""
+        dice, word = self.dice, self._pick()
+        kind, cut = dice.random(), dice.randint(1, len(word))
+        if kind < 0.4:
+            word = self._pick(_EUROPEAN, 12_000)
+        elif kind < 0.7:
+            other = self._pick()
+            word = word[:cut] + other[dice.randrange(len(other)) :]
+        elif kind < 0.9:
+            word = word[: cut - 1] + dice.choice(string.ascii_lowercase + "01345") + word[cut:]
+        else:
+            return word[:6].capitalize() + self._pick()[:6].capitalize()
+        return self._case()(word[:14])
+
+    def accented(self) -> str:
+        return self._case()(self._pick(_EUROPEAN, 12_000, accented=True))
+
+    def punctuated(self) -> str:
+        forms = "#. #. #, #, #! #! #? #: #: #; #'s #'s (#) (# #) \"#\" \"# '#' #-# #-# #/# #&# #... *# -# #- [#] @#"
+        form = self.dice.choice(forms.split())
+        return self._case()("".join(self._pick(size=20_000) if c == "#" else c for c in form))
+
+    def number(self) -> str:
+        dice, kind = self.dice, self.dice.random()
+        if kind < 0.45:
+            return self._digits(2, dice.choice([3, 4, 4, 9]))
+        if kind < 0.55:
+            return str(dice.randint(1850, 2040))
+        if kind < 0.7:
+            groups = (self._digits(2, 4) for _ in range(dice.randint(2, 3)))
+            return dice.choice(["", "", "", "+", "#", f"({self._digits(2, 3)}) "]) + dice.choice("- .").join(groups)
+        if kind < 0.8:
+            return f"{int(dice.log_uniform(1e3, 1e8)):,}".replace(",", dice.choice(",, ."))
+        return self._digits(1, 3) + dice.choice(_UNITS)
+
+    def price(self) -> str:
+        dice = self.dice
+        amount = str(int(dice.log_uniform(0.3, 3000)))
+        if dice.chance(0.8):
+            amount += dice.choice("...,") + dice.choice(["00", "99", "50", self._digits(1, 3), self._digits(2, 2)])
+        return dice.choice(["#", "#", "#", "-#", "-#", "$#", "$#", "£#", "€#", "#€", "+#", "#%"]).replace("#", amount)
+
+    def date(self) -> str:
+        dice = self.dice
+        day, month, year = dice.randint(1, 31), dice.randint(1, 12), dice.randint(1970, 2045)
+        mark, clock = dice.choice("//.-"), f"{dice.randrange(24):02}:{dice.randrange(60):02}"
+        return dice.choice([
+            f"{day:02}{mark}{month:02}{mark}{year}", f"{month}{mark}{day}{mark}{year % 100:02}", f"{day}/{month}",
+            f"{year}-{month:02}-{day:02}", self._case()(f"{day} {_MONTHS[month - 1]} {year}"), clock,
+            f"{clock}:{dice.randrange(60):02}", self._case()(f"{month}{dice.choice(['am', 'pm', ':30pm'])}"),
+        ])  # fmt: skip
+
+    def code(self) -> str:
+        """No language helps here, and look-alikes are common."""
+        dice, capitals = self.dice, string.ascii_uppercase
+        pools = [
+            capitals,
+            capitals,
+            capitals + string.digits * 2,
+            string.ascii_letters + string.digits,
+            "O0I1lS5B8Z2",
+        ]
+        groups = dice.choices([1, 2, 3], [7, 2, 1])[0]
+        pool = dice.choices(pools, [2, 2, 5, 1.5, 0.5])[0]
+        parts = ("".join(dice.choices(pool, k=dice.randint(2, 7 - groups))) for _ in range(groups))
+        return dice.choice("---/._").join(parts)
+
+    def repeat(self) -> str:
+        dice = self.dice
+        pool = dice.choice([string.digits, "0001", "01", "IIXV", string.ascii_uppercase, string.ascii_lowercase])
+        runs = [dice.choice(pool) * dice.randint(1, 2), dice.choice(pool) * dice.randint(2, 6)]
+        return "".join(runs if dice.chance(0.7) else runs[::-1])
+
+    def lone(self) -> str:
+        return self.dice.choice(string.digits * 4 + string.ascii_uppercase * 2 + "abdefghkmnrty&&$€£%?@#")
+
+    def address(self) -> str:
+        form = self.dice.choice(["www.#.com", "#.com", "#@#.org", "#.co.uk", "http://#.net", "#_#"])
+        return "".join(self._pick(size=20_000) if c == "#" else c for c in form)
+
+    def jumble(self) -> str:
+        """Gives the rarest characters their turn."""
+        characters = list(self.code()[:4])
+        for _ in range(self.dice.randint(1, 3)):
+            characters.insert(self.dice.randint(0, len(characters)), self.dice.choice(DEFAULT_CHARACTERS[1:]))
+        return "".join(characters)
+
+    def phrase(self, longest: int = 30) -> str:
+        dice, case, length = self.dice, self._case(), self.dice.randint(6, longest)
+        words: list[str] = []
+        while len(words) < 2 or len(" ".join(words)) < length:
+            common = case(self._pick(size=dice.choice([60, 3000, 80_000]))) + (dice.choice(",.:") * dice.chance(0.08))
+            words.append(self.token() if dice.chance(0.25) else dice.choice("&-/+") if dice.chance(0.04) else common)
+        return " ".join(words)[: longest + 4].strip()
+
+    def receipt_line(self) -> str:
+        dice, case = self.dice, self._case()
+        item, key = (
+            case(self.phrase(14)),
+            case(dice.choice(_RECEIPT_WORDS)) + dice.choice(["", "", ":", " :"]),
+        )
+        value = dice.choice([self.price, self.price, self.number, self.date, self.code])()
+        return dice.choice([
+            f"{key} {value}", f"{key} {value}", f"{item} {self.price()}", f"{dice.randint(1, 9)} {item}", value, value,
+            f"{dice.randint(1, 12)} {dice.choice('xX@*')} {self.price()}", f"{self.date()} {value}", key,
+        ])  # fmt: skip
+
+    def plate(self) -> str:
+        pools = {"A": string.ascii_uppercase, "9": string.digits}
+        return "".join(self.dice.choice(pools.get(c, c)) for c in self.dice.choice(_PLATES))
+
+    def display(self) -> str:
+        dice = self.dice
+        decimal = f"{self._digits(1, 4)}.{self._digits(1, 2)}"
+        clock = f"{dice.randrange(24)}:{dice.randrange(60):02}"
+        return dice.choice([self._digits(1, 3), self._digits(2, 7), decimal, decimal, clock, f"-{decimal}"])
+
+
+def _upper(text: str) -> str:
+    return text.replace("ÿ", "y").upper()  # Ÿ is outside Latin-1
