@@ -1,0 +1,117 @@
+"""What the two recognisers have in common: settings, outputs, and the heads that neither paper has."""
+
+from typing import NamedTuple
+
+import torch
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from torch import Tensor, nn
+
+from wildread.imaging.prepare import Bucket, Layout
+from wildread.nn.convnet import EARLY_STAGES, Stage
+
+
+class RecogniserConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    characters: str = Field(min_length=1)
+    buckets: tuple[Bucket, ...] = Field(min_length=1)
+    stages: tuple[Stage, ...] = Field(min_length=EARLY_STAGES)
+    """The last stage's channels are the width of every transformer."""
+    heads: PositiveInt
+    hidden: PositiveInt
+    """The width inside a feed-forward sublayer."""
+    slots: PositiveInt = 26
+    """The paper's head reads one character fewer than this, and an end mark."""
+    ctc_head: bool = False
+    layout_head: bool = False
+
+    @property
+    def width(self) -> int:
+        return self.stages[-1].channels
+
+    @property
+    def classes(self) -> int:
+        return len(self.characters) + 1
+
+    @model_validator(mode="after")
+    def _heads_divide_the_width(self) -> "RecogniserConfig":
+        if self.width % self.heads:
+            raise ValueError(f"{self.heads} heads don't divide a width of {self.width}")
+        return self
+
+    def columns(self, bucket: Bucket) -> int:
+        """How many CTC frames an input of this size gives."""
+        columns = bucket.width
+        for stage in self.stages:
+            columns = -(-columns // stage.stride_x)
+        return columns
+
+    def capacity(self, bucket: Bucket) -> int:
+        """How many characters the paper's head can read from an input of this size."""
+        return self.slots - 1
+
+
+class Outputs(NamedTuple):
+    """Log-probabilities from every head that training supervises."""
+
+    slots: list[Tensor]  # each (batch, slot, class); reading uses the last
+    frames: Tensor | None  # (batch, column, class)
+    layout: Tensor | None  # (batch, Layout)
+
+
+class Classifier(nn.Module):
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__()
+        self.norm, self.classify = nn.LayerNorm(width), nn.Linear(width, classes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.classify(self.norm(x)).float().log_softmax(-1)
+
+
+class ColumnHead(nn.Module):
+    """CTC frames. Each column picks among its rows, so that the text may curve or climb."""
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__()
+        self.pick = nn.Parameter(torch.zeros(width))
+        self.classifier = Classifier(width, classes)
+
+    def forward(self, grid: Tensor) -> Tensor:
+        weights = (grid * self.pick).mean(3, keepdim=True).mul(8).softmax(1)  # batch, row, column, 1
+        return self.classifier((grid * weights).sum(1))
+
+
+class Recogniser(nn.Module):
+    """Images are uint8 (batch, height, width, RGB). `targets` are the true classes, for a decoder to follow."""
+
+    def __init__(self, config: RecogniserConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.ctc_head = ColumnHead(config.width, config.classes) if config.ctc_head else None
+        self.layout_head = Classifier(config.width, len(Layout)) if config.layout_head else None
+
+    def forward(self, images: Tensor, targets: Tensor) -> Outputs:
+        raise NotImplementedError
+
+    def encode(self, images: Tensor) -> dict[str, Tensor]:
+        """All that reading gets from one look at an image: the outputs of the `encoder` graph."""
+        raise NotImplementedError
+
+    def extra_heads(self, tokens: Tensor, features: Tensor) -> dict[str, Tensor]:
+        """Run the added heads on visual `tokens`, which stand for the cells of the map `features`."""
+        outputs = {}
+        if self.ctc_head:
+            outputs["frames"] = self.ctc_head(on_grid(tokens, features))
+        if self.layout_head:
+            outputs["layout"] = self.layout_head(tokens.mean(1))
+        return outputs
+
+
+def on_grid(tokens: Tensor, features: Tensor) -> Tensor:
+    """(batch, rows × columns, n) to (batch, rows, columns, n)."""
+    return tokens.reshape(features.shape[0], features.shape[2], features.shape[3], -1)
+
+
+def as_maps(attention: Tensor, features: Tensor) -> Tensor:
+    """(batch, query, rows × columns) to (batch, query, rows, columns)."""
+    return attention.reshape(attention.shape[0], -1, features.shape[2], features.shape[3])
