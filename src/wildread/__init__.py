@@ -1,0 +1,10 @@
+"""wildread reads text in photographs."""
+
+from wildread.errors import ConstraintError, ImageError, LabelError, ModelError, WildreadError
+from wildread.reader import Reader
+from wildread.results import Alternative, Char, Reading
+
+__all__ = [
+    "Alternative", "Char", "ConstraintError", "ImageError", "LabelError", "ModelError", "Reader", "Reading",
+    "WildreadError",
+]  # fmt: skip

@@ -1,0 +1,35 @@
+"""The options that `read` and `eval` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from wildread.errors import ConstraintError
+from wildread.runtime.pipeline import Decoding
+
+_MODEL, _CONSTRAINTS = "Model", "Constraints"
+
+Model = Annotated[str, Option(help="A shipped model's name, or a model folder.", rich_help_panel=_MODEL)]
+Threads = Annotated[
+    int | None,
+    Option(min=1, help="Crops to read at once.", show_default="the usable cores", rich_help_panel=_MODEL),
+]
+Device = Annotated[str, Option(help="cpu, or a torch device such as cuda.", rich_help_panel=_MODEL)]
+Prior = Annotated[bool, Option(help="Favour common English words when unsure.", rich_help_panel=_MODEL)]
+Rotate = Annotated[bool, Option(help="Read text turned by 90°, 180° or 270°.", rich_help_panel=_MODEL)]
+DecodingOption = Annotated[
+    Decoding, Option(help="Less than full is for comparing with the papers.", rich_help_panel=_MODEL)
+]
+Allow = Annotated[str | None, Option(help="The only characters that the text may have.", rich_help_panel=_CONSTRAINTS)]
+Pattern = Annotated[str | None, Option(help="A regular expression for the whole text.", rich_help_panel=_CONSTRAINTS)]
+Lexicon = Annotated[
+    Path | None, Option(help="A file of the only texts to return, one a line.", rich_help_panel=_CONSTRAINTS)
+]
+
+
+def read_lexicon(path: Path | None) -> list[str] | None:
+    try:
+        return path.read_text("utf-8-sig").splitlines() if path else None
+    except UnicodeDecodeError:
+        raise ConstraintError(f"{path}: save the lexicon as UTF-8") from None

@@ -1,0 +1,132 @@
+"""The reader that users hold."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from wildread.errors import ImageError, WildreadError, needing_extra
+from wildread.imaging.load import ImageLike, load_image, name_of
+from wildread.results import Reading
+from wildread.runtime.backend import Backend, OnnxBackend
+from wildread.runtime.folder import WEIGHTS, WORDS, ModelFolder
+from wildread.runtime.looks import Viewer
+from wildread.runtime.pipeline import CropPipeline, Decoding
+from wildread.runtime.workers import in_order, usable_cores
+from wildread.text.constraints import constrain
+from wildread.text.prior import WordPrior, read_word_table
+
+
+class Reader:
+    """Reads text in images. One reader is safe across threads, and can be pickled.
+
+    Args:
+        model: a shipped model's name, or a model folder.
+        threads: how many crops to read at once. By default, the cores that the process may use.
+        device: "cpu" for ONNX Runtime, or a torch device such as "cuda".
+        prior: whether common English words get the benefit of a doubt.
+        rotate: whether text may be turned by 90°, 180° or 270°.
+        decoding: "full"; or, to compare with the papers, "one-view", "ctc" or "paper".
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "vst",
+        *,
+        threads: int | None = None,
+        device: str = "cpu",
+        prior: bool = True,
+        rotate: bool = True,
+        decoding: str = "full",
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise WildreadError(f"threads must be 1 or more, not {threads}")
+        if decoding not in list(Decoding):
+            raise WildreadError(f"decoding is one of {', '.join(Decoding)}, not {decoding!r}")
+        folder = ModelFolder(model)
+        self.threads = threads or usable_cores()
+        self._settings = {
+            "model": model if folder.shipped else folder.path,
+            "threads": threads, "device": device, "prior": prior, "rotate": rotate, "decoding": decoding,
+        }  # fmt: skip
+        self._pipeline = CropPipeline(
+            Viewer(_backend(folder, device), folder.network),
+            WordPrior(read_word_table(folder.file(WORDS))) if prior else None,
+            folder.calibration["prior" if prior else "plain"],
+            rotate,
+            Decoding(decoding),
+        )
+
+    @property
+    def alphabet(self) -> str:
+        """The characters that the model can read."""
+        return self._pipeline.viewer.alphabet.characters
+
+    def read_crop(
+        self,
+        image: ImageLike,
+        *,
+        allow: str | None = None,
+        pattern: str | re.Pattern[str] | None = None,
+        lexicon: Iterable[str] | None = None,
+    ) -> Reading:
+        """Read an image of one word, one line or two short rows.
+
+        Args:
+            image: a path, bytes, a PIL image, or an RGB or grey array.
+            allow: the only characters that the text may have.
+            pattern: a regular expression that the whole text must match.
+            lexicon: the only texts to return, matched without regard to letter case.
+        """
+        return self.crop_reader(allow=allow, pattern=pattern, lexicon=lexicon)(image, name_of(image))
+
+    def read_crops(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        allow: str | None = None,
+        pattern: str | re.Pattern[str] | None = None,
+        lexicon: Iterable[str] | None = None,
+    ) -> list[Reading]:
+        """Read many crops on the reader's threads. Each result is what `read_crop` gives."""
+        one_array = isinstance(images, np.ndarray) and (images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4))
+        if one_array or isinstance(images, str | bytes | bytearray):
+            raise TypeError("read_crops takes a list of images; for one image, use read_crop")
+        read = self.crop_reader(allow=allow, pattern=pattern, lexicon=lexicon)
+        named = ((image, name_of(image, f"image {number}")) for number, image in enumerate(images))
+        return list(in_order(lambda job: read(*job), named, self.threads))
+
+    def crop_reader(
+        self,
+        *,
+        allow: str | None = None,
+        pattern: str | re.Pattern[str] | None = None,
+        lexicon: Iterable[str] | None = None,
+    ) -> Callable[[ImageLike, str], Reading]:
+        """Compile constraints once. The result reads an image, given what to call it in an error."""
+        constraint = constrain(self._pipeline.viewer.alphabet, allow, pattern, lexicon)
+
+        def read(image: ImageLike, name: str) -> Reading:
+            pixels = load_image(image, name)
+            try:
+                return self._pipeline.read(pixels, constraint)
+            except ImageError as error:
+                raise ImageError(f"{name}: {error}") from None
+
+        return read
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._settings
+
+    def __setstate__(self, settings: dict[str, Any]) -> None:
+        Reader.__init__(self, **settings)
+
+
+def _backend(folder: ModelFolder, device: str) -> Backend:
+    if device == "cpu":
+        return OnnxBackend({graph: folder.file(name) for graph, name in folder.graphs.items()})
+    with needing_extra("train", f"device {device!r}"):
+        from wildread.nn.backend import TorchBackend, find_device, load_network
+    return TorchBackend(load_network(folder.network, folder.file(WEIGHTS)).to(find_device(device)))

@@ -1,0 +1,73 @@
+"""The texts to offer a caller, each with its confidence, under a constraint or none."""
+
+from wildread.results import Alternative
+from wildread.runtime.confidence import rival_confidences
+from wildread.runtime.search import Search, Verdict, tidy
+from wildread.runtime.spelling import with_case
+from wildread.text.constraints import Constraint, Lexicon, Pattern
+from wildread.text.ctc import beam_search, log_likelihoods
+
+_MOST_ANSWERS = 5
+_LEAST_ALTERNATIVE = 0.005
+_PATTERN_BEAM, _PATTERN_FLOOR = 24, 1e-6
+_NO_MATCH = 20.0
+"""A text that fits the image this many nats worse than the best of all texts is not what it says."""
+
+
+def free_answers(search: Search, verdict: Verdict, confidence: float) -> list[Alternative]:
+    best, *rivals = verdict.ranked
+    if not best.text:
+        return []
+    chances = [confidence, *rival_confidences(confidence, [best.score - rival.score for rival in rivals])]
+    worthy = _worth_offering([(c.text, chance) for c, chance in zip(verdict.ranked, chances, strict=True)])
+    return [Alternative(with_case(search.viewer, verdict.looks[0], a.text), a.confidence) for a in worthy]
+
+
+def constrained_answers(
+    search: Search, verdict: Verdict, confidence: float, constraint: Constraint
+) -> list[Alternative]:
+    """A match gets the confidence that it has among all texts, not just among the matches."""
+    viewer, best, look = search.viewer, verdict.ranked[0], verdict.looks[0]
+    if not best.text:
+        return []
+    shown = [with_case(viewer, look, candidate.text) for candidate in verdict.ranked[:_MOST_ANSWERS]]
+    if verdict.searched or not constraint.render(shown[0]):
+        shown += _proposals(search, verdict, constraint)
+    rendered = {text: answer for text in map(tidy, shown) if (answer := constraint.render(text))}
+    if not rendered:
+        return []
+
+    ranked = search.rank(verdict.looks, [*(c.text for c in verdict.ranked), *map(viewer.case.fold, rendered)])
+    rivals = [candidate for candidate in ranked if candidate.text != best.text]
+    chances = rival_confidences(confidence, [best.score - rival.score for rival in rivals])
+    known = {best.text: (best, confidence)} | {r.text: (r, c) for r, c in zip(rivals, chances, strict=True)}
+    matches = [(text, known[viewer.case.fold(text)]) for text in rendered]
+
+    if isinstance(constraint, Lexicon):  # the caller's entries are equals, whatever the prior thinks of them
+        merits = [candidate.fit for _, (candidate, _) in matches]
+    else:  # a pattern may tell I from l, so case counts
+        cased = log_likelihoods(look.frames, [viewer.alphabet.encode(text) for text, _ in matches])
+        folded = log_likelihoods(look.folded, [viewer.alphabet.encode(c.text) for _, (c, _) in matches])
+        merits = (cased - folded + [candidate.score for _, (candidate, _) in matches]).tolist()
+    answers: dict[str, float] = {}
+    for _, (text, (candidate, chance)) in sorted(zip(merits, matches, strict=True), reverse=True):
+        if best.fit - candidate.fit < _NO_MATCH and rendered[text].lower() not in map(str.lower, answers):
+            answers[rendered[text]] = min([chance, *answers.values()])
+    return _worth_offering(list(answers.items()))
+
+
+def _proposals(search: Search, verdict: Verdict, constraint: Constraint) -> list[str]:
+    alphabet = search.viewer.alphabet
+    if isinstance(constraint, Pattern):
+        return [
+            text
+            for look in verdict.looks
+            for text in beam_search(look.frames, alphabet, _PATTERN_BEAM, _PATTERN_FLOOR, constraint)
+        ]
+    spelt = map(alphabet.spell, constraint.near([candidate.text for candidate in verdict.ranked[:3]]))
+    return [text for text in spelt if not alphabet.missing(text)]
+
+
+def _worth_offering(answers: list[tuple[str, float]]) -> list[Alternative]:
+    kept = answers[:1] + [(text, chance) for text, chance in answers[1:] if text and chance >= _LEAST_ALTERNATIVE]
+    return [Alternative(text, round(chance, 4)) for text, chance in kept[:_MOST_ANSWERS]]

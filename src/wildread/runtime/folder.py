@@ -1,0 +1,47 @@
+"""Model folders: finding one, and reading what it says about itself. docs/models.md has the format."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from wildread.errors import ModelError
+
+FORMAT = 1
+SHIPPED = Path(__file__).resolve().parents[1] / "models"
+CONFIG, WEIGHTS, WORDS, CARD = "config.json", "model.safetensors", "words.tsv.gz", "README.md"
+
+
+def locate(model: str | os.PathLike[str], beside: Path = Path()) -> Path:
+    """A shipped model's name, a model folder, or a training run that has exported one."""
+    shipped = sorted(config.parent.name for config in SHIPPED.glob(f"*/{CONFIG}"))
+    if isinstance(model, str) and model in shipped:
+        return SHIPPED / model
+    path = (beside / Path(model).expanduser()).resolve()
+    for folder in (path, path / "model"):
+        if (folder / CONFIG).is_file():
+            return folder
+    raise ModelError(f"{model}: neither a shipped model ({', '.join(shipped)}) nor a folder with a {CONFIG}")
+
+
+class ModelFolder:
+    def __init__(self, model: str | os.PathLike[str]) -> None:
+        self.path = locate(model)
+        self.shipped = self.path.parent == SHIPPED
+        try:
+            config = json.loads((self.path / CONFIG).read_bytes())
+            if config["format"] > FORMAT:
+                raise ModelError(f"{self.path}: model format {config['format']} needs a newer wildread")
+            self.network: dict[str, Any] = config["network"]
+            self.graphs: dict[str, str] = config["graphs"]
+            self.calibration: dict[str, dict[str, float]] = config["calibration"]
+            self.training: dict[str, Any] = config["training"]
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+            raise ModelError(f"{self.path / CONFIG}: not a wildread model's settings ({error!r})") from None
+        for name in (*self.graphs.values(), WORDS):
+            self.file(name)
+
+    def file(self, name: str) -> Path:
+        if not (self.path / name).is_file():
+            raise ModelError(f"{self.path}: {name} is missing")
+        return self.path / name

@@ -1,0 +1,106 @@
+"""One pass of the network over a patch, and what each head makes of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wildread.imaging.geometry import Patch
+from wildread.imaging.prepare import Bucket, Layout, Pixels, choose_bucket, prepare
+from wildread.runtime.backend import Backend
+from wildread.text.alphabet import BLANK, Alphabet
+from wildread.text.case import CaseFolder
+from wildread.text.ctc import Table
+
+
+@dataclass
+class Look:
+    """All tables hold probabilities."""
+
+    patch: Patch
+    frames: Table
+    folded: Table
+    """`frames` without letter case."""
+    cells: list[tuple[Patch, float]]
+    """For each frame, the row of text that it is in, and how far along."""
+    layout: Table
+    slots: Table | None = None
+    """The paper's head's reading. A line joined from several passes has none."""
+    memory: Table | None = None
+    """What STRTrans's decoder reads from."""
+
+
+class Viewer:
+    """Shows patches to a network, and hides which heads it has."""
+
+    def __init__(self, backend: Backend, network: Mapping[str, Any]) -> None:
+        self.backend = backend
+        self.alphabet = Alphabet(network["characters"])
+        self.case = CaseFolder(self.alphabet)
+        self.buckets = [Bucket(*bucket) for bucket in network["buckets"]]
+        self.knows_layout: bool = network["layout_head"]
+        self._slots: int = network["slots"]
+        wanted = {
+            "frames": network["ctc_head"],
+            "layout": network["layout_head"],
+            "slots": network.get("aligner", False),
+            "memory": network["network"] == "strtrans",
+        }
+        self.outputs = [name for name, present in wanted.items() if present]
+
+    def look(self, patch: Patch, view: Pixels | None = None) -> Look:
+        """`view` is another picture of the same patch, to show in its place."""
+        image = prepare(patch.pixels if view is None else view, choose_bucket(patch.pixels, self.buckets))
+        outputs = dict(zip(self.outputs, self.backend.encode(image, self.outputs), strict=True))
+        memory = outputs.pop("memory", None)
+        tables = {name: np.exp(logs) for name, logs in outputs.items()}
+        slots = tables.get("slots") if memory is None else self._decode_greedily(memory)
+        frames = tables["frames"] if "frames" in tables else _as_frames(slots)
+        cells = [(patch, (frame + 0.5) / len(frames)) for frame in range(len(frames))]
+        layout = tables["layout"] if self.knows_layout else np.eye(len(Layout))[Layout.UPRIGHT]
+        return Look(patch, frames, self.case.merge(frames), cells, layout, slots, memory)
+
+    def _decode_greedily(self, memory: Table) -> Table:
+        tokens = [BLANK]
+        while True:
+            slots = self.backend.decode(memory, np.array([tokens], np.int64))[0]
+            tokens.append(int(slots[-1].argmax()))
+            if tokens[-1] == BLANK or len(slots) == self._slots:
+                return np.exp(slots)
+
+    def head_reading(self, look: Look) -> str | None:
+        """The text that the paper's head reads by itself."""
+        if look.slots is None:
+            return None
+        best = [*look.slots.argmax(1).tolist(), BLANK]
+        return self.alphabet.decode(best[: best.index(BLANK)])
+
+    def head_scores(self, look: Look, texts: Sequence[str]) -> Table | None:
+        """The paper's head's log-probability of each case-folded text, as far as its slots reach."""
+        if look.slots is None:
+            return None
+        size = len(look.slots) if look.memory is None else min(max(map(len, texts)) + 1, self._slots)
+        targets = self._rows([[*self.alphabet.encode(text), BLANK] for text in texts], size, -1)
+        if look.memory is None:
+            chances = self.case.merge(look.slots)[np.arange(size), targets]
+        else:  # the decoder is fed each text in the letter case of its own reading
+            own = self.head_reading(look) or " "
+            odds = [1.0 if character.isupper() else -1.0 for character in own.ljust(max(map(len, texts)), own[-1])]
+            tokens = [[BLANK, *self.alphabet.encode(self.case.restore(text, odds))] for text in texts]
+            tables = self.case.merge(np.exp(self.backend.decode(look.memory, self._rows(tokens, size, BLANK))))
+            chances = tables[np.arange(len(texts))[:, None], np.arange(size), targets]
+        return np.log(np.where(targets < 0, 1, chances + 1e-30)).sum(1)
+
+    @staticmethod
+    def _rows(sequences: list[list[int]], size: int, filler: int) -> Table:
+        return np.array([(sequence + [filler] * size)[:size] for sequence in sequences], np.int64)
+
+
+def _as_frames(slots: Table | None) -> Table:
+    """For a network with no CTC head: a frame a slot up to the end mark, with a sure blank between."""
+    assert slots is not None
+    end = [*slots.argmax(1).tolist(), BLANK].index(BLANK)
+    frames = np.full((2 * len(slots[: end + 1]), slots.shape[1]), 1e-12, np.float32)
+    frames[::2, BLANK], frames[1::2] = 1, slots[: end + 1]
+    return frames

@@ -1,0 +1,33 @@
+"""Spread a stream of jobs over threads, in order and in flat memory."""
+
+import itertools
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_AHEAD = 8
+"""Jobs waiting for each thread, so that one slow crop doesn't idle the others."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+    """Like `map`. The threads last only as long as the call, so a process can fork between calls."""
+    if threads == 1:
+        yield from map(work, jobs)
+        return
+    pool, stream = ThreadPoolExecutor(threads), iter(jobs)
+    try:
+        waiting: deque[Future[Result]] = deque(pool.submit(work, j) for j in itertools.islice(stream, threads * _AHEAD))
+        while waiting:
+            yield waiting.popleft().result()
+            waiting.extend(pool.submit(work, job) for job in itertools.islice(stream, 1))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,64 @@
+"""The card in a model folder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from wildread.nn.recogniser import Recogniser
+from wildread.training.validation import ValidationSet
+
+_NAMES = {"vst": "VST", "strtrans": "STRTrans"}
+
+
+def model_card(network: Recogniser, config: dict[str, Any], sets: Sequence[ValidationSet], scores: list[float]) -> str:
+    training, settings = config["training"], network.config
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    inputs = ", ".join(f"{bucket.height}×{bucket.width}" for bucket in settings.buckets)
+    real = ", ".join(f"`{name}`" for name in training["real_sets"])
+    rows = "\n".join(
+        f"| {each.name} | {len(each.samples):,} | {each.protocol} | {score:.1f} |"
+        for each, score in zip(sets, scores, strict=True)
+    )
+    return f"""\
+# A wildread {_NAMES[config["network"]["network"]]} recogniser
+
+Reads crops of text. Load it with `wildread.Reader(model=FOLDER)`.
+
+| | |
+|---|---|
+| Parameters | {parameters / 1e6:.2f} million |
+| Inputs | {inputs} |
+| Graph | {config["precision"]} |
+| Samples seen | {training["samples"]:,} |
+| Hours trained | {training["hours"]:.2f} |
+| Recipe | `{training["recipe"]}` |
+
+## Data and terms
+
+Real sets: {real or "none"}.
+
+{training["credit"].strip() or "The recipe states no terms for its data."}
+
+The word table (`words.tsv.gz`) is derived from the English list of
+[wordfreq](https://github.com/rspeer/wordfreq), by Robyn Speer, and like it is under
+[CC BY-SA 4.0](https://creativecommons.org/licenses/by-sa/4.0/). wordfreq draws on Wikipedia,
+OpenSubtitles, SUBTLEX (Brysbaert et al.), Google Books Ngrams and other corpora. The table is unfiltered.
+
+## Validation
+
+Word accuracy in percent, through the graph and with default settings. These sets chose the weights
+and fitted the confidence, so the figures are a little hopeful.
+
+| Set | Crops | Protocol | Accuracy |
+|---|---|---|---|
+{rows}
+
+## Limits
+
+- Confidence is calibrated for images like the validation sets. Check it on yours.
+- The word prior is English.
+- It reads these characters only:
+
+```
+{settings.characters}
+```
+"""

@@ -1,0 +1,107 @@
+"""Write a model folder: graphs checked against torch, int8 where it pays, and calibrated confidence."""
+
+import copy
+import json
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import wordfreq
+from safetensors.torch import save
+
+from wildread.files import replacing
+from wildread.imaging.prepare import Pixels, choose_bucket, prepare
+from wildread.nn.recogniser import Recogniser
+from wildread.runtime.backend import OnnxBackend
+from wildread.runtime.folder import CARD, CONFIG, FORMAT, WEIGHTS, WORDS
+from wildread.runtime.looks import Viewer
+from wildread.runtime.pipeline import CropPipeline
+from wildread.text.alphabet import Alphabet
+from wildread.text.prior import WordPrior, read_word_table, write_word_table
+from wildread.training.calibration import calibrate
+from wildread.training.card import model_card
+from wildread.training.graphs import check_graphs, write_graphs
+from wildread.training.quantise import quantise
+from wildread.training.validation import ValidationSet
+
+log = logging.getLogger(__name__)
+
+_WORDS = 80_000
+_INT8_MAY_COST = 0.3
+"""Points of validation accuracy."""
+_INT8_NEEDS_CROPS = 300
+"""With fewer, that cost can't be measured."""
+
+
+def export(network: Recogniser, target: Path, sets: Sequence[ValidationSet], training: dict[str, Any]) -> None:
+    """`training` is the model's history, for its settings and its card."""
+    network = copy.deepcopy(network).cpu().eval()
+    weights = {name: t.half() if t.is_floating_point() else t for name, t in network.state_dict().items()}
+    network.load_state_dict(weights)  # so that the graphs hold just what is stored
+    settings = network.config.model_dump(mode="json")
+
+    with replacing(target) as folder:
+        folder.mkdir()
+        (folder / WEIGHTS).write_bytes(save({name: tensor.contiguous() for name, tensor in weights.items()}))
+        write_word_table(folder / WORDS, _word_table(Alphabet(network.config.characters)))
+        graphs = write_graphs(network, folder)
+        check_graphs(network, graphs)
+        prior = WordPrior(read_word_table(folder / WORDS))
+        precision, scores = _choose_precision(graphs, settings, prior, sets)
+        viewer = Viewer(OnnxBackend(graphs), settings)
+        config = {
+            "format": FORMAT,
+            "network": settings,
+            "graphs": {graph: path.name for graph, path in graphs.items()},
+            "precision": precision,
+            "calibration": {
+                "prior": calibrate(CropPipeline(viewer, prior), sets),
+                "plain": calibrate(CropPipeline(viewer), sets),
+            },
+            "training": training,
+        }
+        (folder / CONFIG).write_text(json.dumps(config, indent=1, ensure_ascii=False) + "\n", "utf-8")
+        (folder / CARD).write_text(model_card(network, config, sets, scores), "utf-8")
+
+
+def _word_table(alphabet: Alphabet) -> dict[str, float]:
+    frequencies = wordfreq.get_frequency_dict("en")
+    return {
+        word: wordfreq.freq_to_zipf(frequencies[word])
+        for word in wordfreq.top_n_list("en", _WORDS)
+        if len(word) > 2 and word.replace("'", "").isalpha() and not alphabet.missing(word)
+    }
+
+
+def _choose_precision(
+    graphs: dict[str, Path], settings: dict[str, Any], prior: WordPrior, sets: Sequence[ValidationSet]
+) -> tuple[str, list[float]]:
+    """Put an int8 encoder in the float one's place if it is faster and as good. Returns each set's accuracy."""
+    exact = Viewer(OnnxBackend(graphs), settings)
+    scores = [each.accuracy(CropPipeline(exact, prior)) for each in sets]
+    crops = [sample.image for each in sets for sample in each.samples]
+    if len(crops) < _INT8_NEEDS_CROPS:
+        return "float32", scores
+
+    images = [prepare(crop, choose_bucket(crop, exact.buckets)) for crop in crops[:: len(crops) // 200]]
+    smaller = graphs["encoder"].with_name("int8.onnx")
+    quantise(graphs["encoder"], smaller, images)
+    rounded = Viewer(OnnxBackend(graphs | {"encoder": smaller}), settings)
+    rounded_scores = [each.accuracy(CropPipeline(rounded, prior)) for each in sets]
+    cost = sum((a - b) * len(s.samples) for a, b, s in zip(scores, rounded_scores, sets, strict=True)) / len(crops)
+    gain = _seconds(exact, images) / _seconds(rounded, images)
+    log.info("int8 is %.2f times as fast as float32, and costs %.2f points.", gain, cost)
+    if gain > 1.05 and cost <= _INT8_MAY_COST:
+        smaller.replace(graphs["encoder"])
+        return "int8", rounded_scores
+    smaller.unlink()
+    return "float32", scores
+
+
+def _seconds(viewer: Viewer, images: list[Pixels]) -> float:
+    start = time.thread_time()
+    for image in images:
+        viewer.backend.encode(image, viewer.outputs)
+    return time.thread_time() - start

@@ -1,0 +1,105 @@
+"""The one training loop."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+
+from wildread.errors import RecipeError
+from wildread.nn.recogniser import Recogniser
+from wildread.training.batches import Batch
+from wildread.training.loss import losses
+from wildread.training.optimisers import make_optimisers, rate_at
+from wildread.training.recipe import Recipe
+from wildread.training.run_folder import RunFolder, Tally
+
+_LOG_EVERY_STEPS = 20
+_SAVE_EVERY_SECONDS = 30
+
+Watcher = Callable[[float, dict[str, Any]], None]
+"""Told the share of the budget that is spent, and the newest row of the metrics log."""
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, network: Recogniser, run: RunFolder, accelerator: Accelerator) -> None:
+        self.recipe, self.run, self.accelerator = recipe, run, accelerator
+        self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimisers = make_optimisers(network, recipe.optimiser)
+        self.tally = run.resume(network, self.optimisers) if run.checkpoint.exists() else Tally()
+        self.model = accelerator.prepare_model(network)
+        self.scaler = accelerator.scaler or torch.amp.GradScaler(enabled=False)
+        marks = [False, *(not character.isalnum() for character in network.config.characters)]
+        self.marks = torch.tensor(marks, device=accelerator.device)
+
+    @property
+    def progress(self) -> float:
+        return self.recipe.budget.progress(self.tally.samples, self.tally.seconds)
+
+    def fit(self, batches: Iterable[Batch], validate: Callable[[], dict[str, float]], watch: Watcher) -> None:
+        tally, leads, times = self.tally, self.accelerator.is_main_process, self.recipe.validation.times
+        recent: list[dict[str, float]] = []
+        stream, clock, saved = iter(batches), time.monotonic(), tally.seconds
+        while self.progress < 1:
+            batch = next(stream)
+            rate = rate_at(self.recipe.optimiser, tally.step, self.progress)
+            recent.append(self._step(batch, rate))
+
+            # Every process must count alike, or they would stop at different steps.
+            elapsed, clock = time.monotonic() - clock, time.monotonic()
+            counts = torch.tensor([len(batch.images), elapsed * leads], device=self.accelerator.device)
+            samples, seconds = self.accelerator.reduce(counts, "sum").tolist()
+            tally.step, tally.samples, tally.seconds = (
+                tally.step + 1,
+                tally.samples + int(samples),
+                tally.seconds + seconds,
+            )
+
+            due = self.progress >= 1 or int(self.progress * times) > int(tally.validated * times)
+            if not (due or tally.step % _LOG_EVERY_STEPS == 0):
+                continue
+            row = {
+                "step": tally.step,
+                "samples": tally.samples,
+                "seconds": round(tally.seconds, 1),
+                "rate": rate,
+            }
+            row |= {name: round(sum(terms[name] for terms in recent) / len(recent), 4) for name in recent[0]}
+            recent.clear()
+            tally.validated = self.progress if due else tally.validated
+            if leads:
+                row |= self._validate(validate) if due else {}
+                self.run.log(row)
+                if due or tally.seconds - saved > _SAVE_EVERY_SECONDS:
+                    self.run.save(self.network, self.optimisers, tally)
+                    saved = tally.seconds
+                watch(min(self.progress, 1), row)
+
+    def _step(self, batch: Batch, rate: float) -> dict[str, float]:
+        batch = Batch(*(tensor.to(self.accelerator.device, non_blocking=True) for tensor in batch))
+        terms = losses(self.model(batch.images, batch.targets), batch, self.marks)
+        loss = torch.stack(list(terms.values())).sum()
+        self.accelerator.backward(loss)
+        for optimiser in self.optimisers:
+            self.scaler.unscale_(optimiser)
+        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 5)
+        if norm.isfinite():
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = rate
+                optimiser.step()
+        elif not self.scaler.is_enabled():  # in float16, an overflow only means that the scale must fall
+            raise RecipeError(f"training diverged at step {self.tally.step}; lower optimiser.rate")
+        self.scaler.update()
+        self.network.zero_grad()
+        return {name: term.item() for name, term in ({"loss": loss} | terms).items()}
+
+    def _validate(self, validate: Callable[[], dict[str, float]]) -> dict[str, Any]:
+        self.network.eval()
+        scores = validate()
+        self.network.train()
+        mean = sum(scores.values()) / len(scores)
+        if mean >= self.tally.best_score:
+            self.tally.best_score = mean
+            self.run.save_best(self.network, self.tally)
+        return {"accuracy": round(mean, 2), "sets": {name: round(score, 2) for name, score in scores.items()}}

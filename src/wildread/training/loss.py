@@ -1,0 +1,50 @@
+"""The papers' cross-entropy on each supervised output, and the losses of the added heads."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from wildread.nn.recogniser import Outputs
+from wildread.text.alphabet import BLANK
+from wildread.training.batches import IGNORE, Batch
+
+_LAYOUT_WEIGHT = 0.2
+
+
+def losses(outputs: Outputs, batch: Batch, marks: Tensor) -> dict[str, Tensor]:
+    """Each is a mean over characters or images. `marks` says which classes are spaces or punctuation."""
+    terms, targets = {}, batch.targets
+    if outputs.frames is not None:
+        terms["ctc"] = _ctc_loss(outputs.frames, batch, marks)
+        # Where the label left out a mark that the model sees, every later slot would be off by one.
+        sees_mark = marks[outputs.frames.argmax(2)].any(1)
+        targets = targets.masked_fill((sees_mark & ~batch.punctuated)[:, None], IGNORE)
+    if outputs.slots:
+        terms["slots"] = torch.stack([_mean_nll(s, targets[:, : s.shape[1]]) for s in outputs.slots]).mean()
+    if outputs.layout is not None:
+        terms["layout"] = _LAYOUT_WEIGHT * _mean_nll(outputs.layout, batch.layouts)
+    return terms
+
+
+def _mean_nll(log_probabilities: Tensor, targets: Tensor) -> Tensor:
+    total = F.nll_loss(log_probabilities.flatten(0, -2), targets.flatten(), ignore_index=IGNORE, reduction="sum")
+    return total / (targets != IGNORE).sum().clamp(min=1)
+
+
+def _ctc_loss(frames: Tensor, batch: Batch, marks: Tensor) -> Tensor:
+    # A label that may have left marks out is as happy with a mark as with a blank.
+    silent = marks.clone()
+    silent[BLANK] = True
+    merged = frames.masked_fill(marks, -1e4)
+    merged[..., BLANK] = frames[..., silent].logsumexp(2)
+    frames = torch.where(batch.punctuated[:, None, None], frames, merged)
+    columns = torch.full_like(batch.lengths, frames.shape[1])
+    each = F.ctc_loss(
+        frames.transpose(0, 1),
+        batch.targets.clamp(min=0),
+        columns,
+        batch.lengths,
+        reduction="none",
+        zero_infinity=True,
+    )
+    return (each * batch.in_a_row).sum() / ((batch.lengths + 1) * batch.in_a_row).sum().clamp(min=1)

@@ -1,0 +1,110 @@
+"""An int8 encoder graph: convolutions and linear layers in integers, all else in float32.
+
+Scales are static, as dynamic ones would tie a result to its batch. Weights have 7 bits, as 8 can
+saturate on CPUs without VNNI.
+"""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+from onnxruntime import quantization
+
+from wildread.imaging.prepare import Pixels
+
+_LARGEST_WEIGHT = 63
+_KEPT_IN_FLOAT = ("classify", "/tps/")  # scores and places need the precision, and cost little
+
+
+class _Examples(quantization.CalibrationDataReader):
+    def __init__(self, images: Sequence[Pixels]) -> None:
+        self._images = iter(images)
+
+    def get_next(self) -> dict[str, Pixels] | None:
+        return next(({"images": image[None]} for image in self._images), None)
+
+
+def quantise(source: Path, target: Path, images: Sequence[Pixels]) -> None:
+    """`images` are prepared crops like those that the model will read. They set the scales."""
+    model = onnx.load(source)
+    convolutions = [
+        node.name for node in model.graph.node if node.op_type in ("Conv", "Relu", "Add") and "/stages." in node.name
+    ]
+    quiet = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # it advises steps that these graphs don't need
+    try:
+        quantization.quantize_static(
+            model, target, _Examples(images), nodes_to_quantize=convolutions, per_channel=True, reduce_range=True,
+            op_types_to_quantize=["Conv", "Relu", "Add"], activation_type=quantization.QuantType.QUInt8,
+            extra_options={"CalibMovingAverage": False},
+        )  # fmt: skip
+    finally:
+        logging.disable(quiet)
+    model = onnx.load(target)
+    _quantise_linear_layers(model, images)
+    onnx.save(model, target)
+
+
+def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels]) -> None:
+    """Make each MatMul and its bias one integer product with a float result.
+
+    ONNX Runtime's own tool rounds the result too, which is slower and less exact.
+    """
+    graph = model.graph
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    makers = {node.output[0]: node for node in graph.node}
+    layers = {}  # by the name of the sum: the product, and its bias
+    for node in graph.node:
+        if (
+            node.op_type == "Add"
+            and node.input[0] in constants
+            and not any(part in node.name for part in _KEPT_IN_FLOAT)
+        ):
+            product = makers.get(node.input[1])
+            if product and product.op_type == "MatMul" and product.input[1] in constants:
+                layers[node.output[0]] = product, node.input[0]
+    ranges = _ranges(model, [product.input[0] for product, _ in layers.values()], images)
+
+    replaced, nodes = {product.output[0] for product, _ in layers.values()}, []
+    for node in graph.node:
+        if (name := node.output[0]) not in layers:
+            nodes += [] if name in replaced else [node]
+            continue
+        product, bias = layers[name]
+        weights, (low, high) = numpy_helper.to_array(constants[product.input[1]]), ranges[product.input[0]]
+        weight_scale, scale = np.abs(weights).max(0) / _LARGEST_WEIGHT + 1e-12, (high - low) / 255 + 1e-12
+        added = {
+            "weights": np.round(weights / weight_scale).astype(np.int8),
+            "scale": np.array(scale, np.float32),
+            "weight_scale": weight_scale.astype(np.float32),
+            "zero": np.array(round(-low / scale), np.uint8),
+        }
+        graph.initializer.extend(numpy_helper.from_array(array, f"{name}/{key}") for key, array in added.items())
+        rounded, inputs = f"{name}/rounded", [f"{name}/{key}" for key in added]
+        nodes += [
+            helper.make_node("QuantizeLinear", [product.input[0], f"{name}/scale", f"{name}/zero"], [rounded]),
+            helper.make_node("MatMulIntegerToFloat", [rounded, *inputs, "", bias], [name], domain="com.microsoft"),
+        ]
+    used = {name for node in nodes for name in node.input}
+    kept = [tensor for tensor in graph.initializer if tensor.name in used]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))
+    if all(opset.domain != "com.microsoft" for opset in model.opset_import):
+        model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+
+
+def _ranges(model: onnx.ModelProto, names: list[str], images: Sequence[Pixels]) -> dict[str, tuple[float, float]]:
+    """For each tensor, a range that holds zero and all of its values for nearly every image."""
+    probe = onnx.ModelProto()
+    probe.CopyFrom(model)
+    names = sorted(set(names))
+    probe.graph.output.extend(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in names)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    session = onnxruntime.InferenceSession(probe.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    extremes = [[(-t.min(), t.max()) for t in session.run(names, {"images": image[None]})] for image in images]
+    reach = np.quantile(extremes, 0.95, axis=0).clip(min=0).tolist()
+    return {name: (-below, above) for name, (below, above) in zip(names, reach, strict=True)}

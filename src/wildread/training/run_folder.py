@@ -1,0 +1,101 @@
+"""What a training run keeps on disk, so that it can go on after any kind of stop."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+from wildread.errors import RecipeError
+from wildread.files import replacing
+from wildread.nn.presets import configure
+from wildread.nn.recogniser import Recogniser
+
+FORMAT = 1
+
+
+@dataclass
+class Tally:
+    step: int = 0
+    samples: int = 0
+    seconds: float = 0
+    best_score: float = -1
+    validated: float = 0
+    """The share of the budget that was spent at the last validation."""
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checkpoint, self.best = path / "checkpoint.safetensors", path / "best.safetensors"
+        self.recipe, self.metrics = path / "recipe.toml", path / "metrics.jsonl"
+        self.curves, self.left_out, self.model = path / "curves.png", path / "left-out.txt", path / "model"
+        self.ancestry, self.lock = path / "start.json", path / ".lock"
+
+    def save(self, network: Recogniser, optimisers: list[torch.optim.Optimizer], tally: Tally) -> None:
+        names: dict[torch.Tensor, str] = {parameter: name for name, parameter in network.named_parameters()}
+        state = {
+            f"{type(optimiser).__name__}/{names[parameter]}/{key}": value
+            for optimiser in optimisers
+            for parameter, values in optimiser.state.items()
+            for key, value in values.items()
+        }
+        _write(self.checkpoint, network, tally, state)
+
+    def save_best(self, network: Recogniser, tally: Tally) -> None:
+        _write(self.best, network, tally, {})
+
+    def resume(self, network: Recogniser, optimisers: list[torch.optim.Optimizer]) -> Tally:
+        settings, tally = read_header(self.checkpoint)
+        if configure(settings) != network.config:
+            raise RecipeError(f"{self.path} holds a run of another network; choose another folder")
+        tensors = load_file(self.checkpoint)
+        network.load_state_dict({name: tensor for name, tensor in tensors.items() if "/" not in name})
+        parameters, by_kind = dict(network.named_parameters()), {type(o).__name__: o for o in optimisers}
+        for kind, name, key in (name.split("/") for name in tensors if "/" in name):
+            if kind in by_kind:
+                tensor, parameter = tensors[f"{kind}/{name}/{key}"], parameters[name]
+                like = torch.empty_like(parameter) if tensor.ndim else torch.empty((), device=parameter.device)
+                by_kind[kind].state[parameter][key] = like.copy_(tensor)
+        if self.best.exists():  # it may be newer than the checkpoint
+            tally.best_score = read_header(self.best)[1].best_score
+        return tally
+
+    def log(self, row: dict[str, Any]) -> None:
+        with self.metrics.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(row) + "\n")
+
+    def rows(self) -> list[dict[str, Any]]:
+        lines = self.metrics.read_text("utf-8").splitlines(keepends=True) if self.metrics.exists() else []
+        return [json.loads(line) for line in lines if line.endswith("\n")]
+
+    def note_left_out(self, left_out: dict[str, list[str]]) -> None:
+        lines = "".join(f"{origin}: {reason}\n" for reason, origins in left_out.items() for origin in origins)
+        self.left_out.write_text(lines, "utf-8", "backslashreplace")
+
+    def forget_after(self, step: int) -> None:
+        """Drop the log's rows for steps that the checkpoint doesn't hold."""
+        with replacing(self.metrics) as draft:
+            draft.write_text("".join(json.dumps(row) + "\n" for row in self.rows() if row["step"] <= step), "utf-8")
+
+
+def _write(path: Path, network: Recogniser, tally: Tally, extra: dict[str, torch.Tensor]) -> None:
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in (network.state_dict() | extra).items()}
+    header = {
+        "format": str(FORMAT),
+        "network": network.config.model_dump_json(),
+        "tally": json.dumps(asdict(tally)),
+    }
+    with replacing(path) as draft:
+        save_file(tensors, draft, header)
+
+
+def read_header(path: Path) -> tuple[dict[str, Any], Tally]:
+    with safe_open(path, "pt") as file:
+        header = file.metadata()
+    if int(header["format"]) > FORMAT:
+        raise RecipeError(f"{path} was written by a newer wildread; upgrade to go on with it")
+    return json.loads(header["network"]), Tally(**json.loads(header["tally"]))

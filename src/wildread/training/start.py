@@ -1,0 +1,46 @@
+"""Start a network from a model folder's weights, whatever differs between the two."""
+
+import logging
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+
+from wildread.nn.recogniser import Recogniser
+from wildread.runtime.folder import WEIGHTS, ModelFolder
+from wildread.training.recipe import Recipe
+from wildread.training.run_folder import Tally
+
+log = logging.getLogger(__name__)
+
+
+@torch.no_grad()
+def take_weights(network: Recogniser, folder: ModelFolder) -> None:
+    """Copy every tensor that has the same name and shape. A character keeps its weights in a new alphabet."""
+    theirs, ours = load_file(folder.file(WEIGHTS)), network.state_dict()
+    old, new = "\0" + folder.network["characters"], "\0" + network.config.characters
+    rows = [(number, old.index(character)) for number, character in enumerate(new) if character in old]
+    to_rows, from_rows = (list(column) for column in zip(*rows, strict=True))
+    taken = 0
+    for name in ours.keys() & theirs.keys():
+        by_class = ("classify" in name or "embedding" in name) and "layout_head" not in name
+        if by_class and ours[name].shape[1:] == theirs[name].shape[1:]:
+            ours[name][to_rows] = theirs[name][from_rows].to(ours[name].dtype)
+        elif ours[name].shape == theirs[name].shape:
+            ours[name].copy_(theirs[name])
+        else:
+            continue
+        taken += 1
+    log.info("Starting from %s, which has %d of this network's %d tensors.", folder.path, taken, len(ours))
+
+
+def history(recipe: Recipe, name: str, tally: Tally, before: dict[str, Any]) -> dict[str, Any]:
+    """All that has gone into the weights: this run, and what the starting model says of itself."""
+    credits = [before.get("credit", ""), recipe.data.credit.strip()]
+    return {
+        "samples": before.get("samples", 0) + tally.samples,
+        "hours": round(before.get("hours", 0) + tally.seconds / 3600, 3),
+        "recipe": name,
+        "real_sets": sorted({*before.get("real_sets", ()), *(source.path.stem for source in recipe.data.real)}),
+        "credit": credits[0] if credits[1] in credits[0] else "\n\n".join(credits).strip(),
+    }

@@ -1,0 +1,114 @@
+"""`wildread train`: start or resume a run, spend its budget, and export the best weights."""
+
+import json
+import logging
+import os
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from accelerate.utils import DistributedDataParallelKwargs
+from filelock import FileLock, Timeout
+from safetensors.torch import load_file
+
+from wildread.errors import RecipeError
+from wildread.files import replacing
+from wildread.nn.backend import TorchBackend
+from wildread.nn.presets import build
+from wildread.nn.recogniser import Recogniser
+from wildread.runtime.folder import ModelFolder
+from wildread.runtime.looks import Viewer
+from wildread.runtime.pipeline import CropPipeline, Decoding
+from wildread.runtime.workers import usable_cores
+from wildread.training.curves import draw_curves
+from wildread.training.export import export
+from wildread.training.loop import Trainer, Watcher
+from wildread.training.recipe import Recipe, read_recipe
+from wildread.training.run_folder import RunFolder, read_header
+from wildread.training.samples import BatchStream, TrainingData
+from wildread.training.start import history, take_weights
+from wildread.training.validation import ValidationSet, validation_sets
+
+log = logging.getLogger(__name__)
+
+
+def train(recipe_path: Path, out: Path, watch: Watcher = lambda progress, row: None) -> Path | None:
+    """Returns the model folder. Of several processes, only the first writes anything, and the rest return None."""
+    recipe, run, accelerator = read_recipe(recipe_path), RunFolder(out), _accelerator()
+    try:
+        if not accelerator.is_main_process:
+            logging.getLogger("wildread").setLevel(logging.ERROR)
+            _fit(recipe, run, accelerator, watch)
+            return None
+        if out.exists() and not run.lock.exists() and not run.checkpoint.exists() and any(out.iterdir()):
+            raise RecipeError(f"{out} has files in it and is not a training run; choose another folder")
+        with FileLock(run.lock, blocking=False):
+            network, sets = _fit(recipe, run, accelerator, watch, recipe_path)
+            log.info("Exporting.")
+            network.load_state_dict(load_file(run.best))
+            before = json.loads(run.ancestry.read_bytes())
+            export(network, run.model, sets, history(recipe, recipe_path.name, read_header(run.best)[1], before))
+    except Timeout:
+        raise RecipeError(f"another run is writing to {out}") from None
+    return run.model
+
+
+def _accelerator() -> Accelerator:
+    gpu = torch.cuda.is_available()
+    if not gpu:  # denormals make some CPUs many times slower as weights decay
+        torch.set_flush_denormal(True)
+    # On a CPU, bfloat16 is slower than float32 unless the chip has instructions for it.
+    precision = "no" if not gpu else "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    handlers = [DistributedDataParallelKwargs(gradient_as_bucket_view=True)]
+    accelerator = Accelerator(cpu=not gpu, mixed_precision=precision, kwargs_handlers=handlers)
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(_cores_each())
+    return accelerator
+
+
+def _cores_each() -> int:
+    return max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+
+
+def _fit(
+    recipe: Recipe, run: RunFolder, accelerator: Accelerator, watch: Watcher, recipe_path: Path | None = None
+) -> tuple[Recogniser, list[ValidationSet]]:
+    torch.manual_seed(recipe.seed)
+    network = build(recipe.network())
+    start = ModelFolder(recipe.start) if recipe.start and not run.checkpoint.exists() else None
+    if start:
+        take_weights(network, start)
+    trainer = Trainer(recipe, network, run, accelerator)
+    data, tally, sets = TrainingData(recipe.data, network.config), trainer.tally, []
+    if recipe_path:
+        sets = validation_sets(recipe, network.config, data.patches)
+        if tally.step:
+            log.info("Resuming at step %d, after %d samples.", tally.step, tally.samples)
+        else:
+            run.ancestry.write_text(json.dumps(start.training if start else {}), "utf-8")
+        run.forget_after(tally.step)
+        run.note_left_out(data.left_out)
+        with replacing(run.recipe) as draft:
+            shutil.copyfile(recipe_path, draft)
+
+    def report(progress: float, row: dict[str, Any]) -> None:
+        if "accuracy" in row:
+            draw_curves(run.rows(), run.curves)
+        watch(progress, row)
+
+    on_gpu = accelerator.device.type != "cpu"
+    workers = recipe.workers if recipe.workers is not None else _cores_each() - 1 if on_gpu else 0
+    stream = BatchStream(data, recipe.optimiser.batch, f"{recipe.seed} {accelerator.process_index} {tally.step}")
+    loader = torch.utils.data.DataLoader(stream, batch_size=None, num_workers=workers, pin_memory=on_gpu)
+    trainer.fit(loader, partial(_validate, network, sets), report)
+    accelerator.end_training()
+    return network, sets
+
+
+def _validate(network: Recogniser, sets: list[ValidationSet]) -> dict[str, float]:
+    viewer = Viewer(TorchBackend(network), network.config.model_dump())
+    pipeline = CropPipeline(viewer, decoding=Decoding.ONE_VIEW)
+    return {each.name: each.accuracy(pipeline) for each in sets}

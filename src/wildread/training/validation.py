@@ -1,0 +1,55 @@
+"""The sets that every choice is made on: real crops, and a fixed set of drawn ones."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wildread.data.labels import read_labels
+from wildread.data.sample import Sample
+from wildread.errors import RecipeError
+from wildread.evaluation.protocols import Protocol
+from wildread.evaluation.scores import SetScore, named_sets
+from wildread.imaging.prepare import Pixels
+from wildread.nn.recogniser import RecogniserConfig
+from wildread.runtime.pipeline import CropPipeline
+from wildread.synth.fonts import FontShelf
+from wildread.synth.generator import Generator
+from wildread.text.alphabet import Alphabet
+from wildread.training.recipe import Recipe
+from wildread.training.samples import kinds_for
+
+_MOST_CROPS = 5000
+
+
+class ValidationSet(NamedTuple):
+    name: str
+    protocol: Protocol
+    samples: Sequence[Sample]
+
+    def accuracy(self, pipeline: CropPipeline) -> float:
+        score = SetScore(self.protocol)
+        for sample in self.samples:
+            score.add(sample.text, pipeline.read(sample.image).text)
+        return score.accuracy
+
+
+def validation_sets(recipe: Recipe, config: RecogniserConfig, patches: Sequence[Pixels]) -> list[ValidationSet]:
+    settings, sets = recipe.validation, []
+    protocol = Protocol(settings.protocol)
+    for name, file in named_sets(settings.real).items():
+        crops = list(itertools.islice(read_labels(file), _MOST_CROPS + 1))
+        samples = [Sample(crop.load(), crop.text) for crop in crops if not protocol.skips(crop.text)]
+        if not samples or len(crops) > _MOST_CROPS:
+            raise RecipeError(f"{file}: a validation set needs from 1 to {_MOST_CROPS} labels to score")
+        sets.append(ValidationSet(name, protocol, samples))
+    if settings.drawn:  # scored exactly, as only these labels are sure of case, spaces and decimal points
+        alphabet = Alphabet(config.characters)
+        drawn = Generator(FontShelf(recipe.data.fonts), "validation", patches, kinds_for(recipe.data, config))
+        spelt = (
+            sample._replace(text=alphabet.spell(sample.text)) for sample in itertools.islice(drawn, 50 * settings.drawn)
+        )
+        samples = list(itertools.islice((s for s in spelt if not alphabet.missing(s.text)), settings.drawn))
+        if not samples:
+            raise RecipeError("no drawn sample fits this model's characters; set validation.drawn = 0")
+        sets.append(ValidationSet("drawn", Protocol.EXACT, samples))
+    return sets
