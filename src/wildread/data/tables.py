@@ -25,7 +25,7 @@ def read_table(path: Path) -> Iterator[tuple[int, str, str]]:
         raise LabelError(f"{path}: no row has an image's path and a label, as in 'a01.png<TAB>Open late'")
     above, body = [cells for _, _, cells in rows[:first]], rows[first:]
     for number, _, cells in rows[:first]:
-        if any(map(_IMAGE.search, cells)):
+        if any(_IMAGE.search(word) for cell in cells for word in re.split(f"[ {_SEPARATORS}]", cell)):
             raise LabelError(f"{path}, line {number}: no {separator!r} between the image's path and its label")
     image, label, last = _columns(path, above, [cells for _, _, cells in body])
 
@@ -35,8 +35,10 @@ def read_table(path: Path) -> Iterator[tuple[int, str, str]]:
         if len(cells) <= max(image, label) or not cells[image]:
             raise LabelError(f"{path}, line {number}: expected an image's path and a label, with {separator!r} between")
         text = cells[label]
-        if separator != "\t" and label == last and any(cells[label + 1 :]):  # separators that nobody quoted
-            text = line.split(separator, label)[-1].strip()
+        if any(cells[last + 1 :]):
+            if separator == "\t" or label != last:
+                raise LabelError(f"{path}, line {number}: more columns than the other rows have")
+            text = line.split(separator, label)[-1].strip()  # separators that nobody quoted
         yield number, cells[image], text
 
 
@@ -69,7 +71,9 @@ def _cells(line: str, separator: str) -> list[str]:
     # quotes every cell, or those with a mark that it doubles or a comma.
     cells = [cell.strip() for cell in line.split("\t")]
     quoted = [bool(re.fullmatch(r'"([^"]|"")*"', cell)) for cell in cells]
-    all_quoted = any(q and _IMAGE.search(cell[:-1]) for q, cell in zip(quoted, cells, strict=True))
+    all_quoted = set(cells) == {'""'} or any(
+        q and _IMAGE.search(cell[:-1]) for q, cell in zip(quoted, cells, strict=True)
+    )
     return [
         cell[1:-1].replace('""', '"').strip() if q and (all_quoted or re.search('[",]', cell[1:-1])) else cell
         for q, cell in zip(quoted, cells, strict=True)

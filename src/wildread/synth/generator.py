@@ -1,7 +1,7 @@
 """Every kind of drawn sample, and how often each comes."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -31,6 +31,11 @@ _SYMMETRIC = frozenset("0125689HIMNOSWXZbdlmnopqsuwxz")
 """Characters that, turned, are or resemble characters again."""
 
 
+def check_kinds(kinds: Iterable[str]) -> None:
+    if unknown := set(kinds) - SHARES.keys():
+        raise WildreadError(f"no kind of sample is called {min(unknown)!r}; there are {', '.join(SHARES)}")
+
+
 class _NoFont(Exception):
     """No font at hand has the glyphs."""
 
@@ -46,8 +51,7 @@ class Generator:
         shares: dict[str, float] | None = None,
     ) -> None:
         shares = shares or SHARES
-        if unknown := shares.keys() - SHARES.keys():
-            raise WildreadError(f"no kind of sample is called {min(unknown)!r}; there are {', '.join(SHARES)}")
+        check_kinds(shares)
         self.shelf, self.dice = shelf, Dice(seed)
         self.wording, self.painter = Wording(self.dice), Painter(self.dice, patches)
         self._kinds: list[Callable[[], Sample]] = [getattr(self, f"_{kind}") for kind in shares]

@@ -16,12 +16,14 @@ from pydantic import (
     PositiveInt,
     ValidationError,
     ValidationInfo,
+    field_validator,
     model_validator,
-)  # fmt: skip
+)
 
 from wildread.errors import RecipeError
 from wildread.nn.presets import PRESETS, NetworkConfig, configure
 from wildread.runtime.folder import ModelFolder, locate
+from wildread.synth.generator import check_kinds
 
 
 def _from_recipe_folder(path: Path, info: ValidationInfo) -> Path:
@@ -64,6 +66,12 @@ class DataSettings(Section):
     backgrounds: Place | None = None
     kinds: dict[str, PositiveFloat] | None = None
     credit: str = ""
+
+    @field_validator("kinds")
+    @classmethod
+    def _are_known(cls, kinds: dict[str, float]) -> dict[str, float]:
+        check_kinds(kinds)
+        return kinds
 
 
 class ValidationSettings(Section):

@@ -1,0 +1,86 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from wildread.text.alphabet import Alphabet
+from wildread.text.case import CaseFolder
+from wildread.text.constraints import constrain
+from wildread.text.ctc import align, beam_search, best_path, log_likelihoods
+from wildread.text.prior import WordPrior, read_word_table, write_word_table
+
+ALPHABET = Alphabet("abc")
+
+
+def random_frames(seed, count=5):
+    return np.random.default_rng(seed).dirichlet(np.full(4, 0.6), count)
+
+
+def every_text(frames):
+    """Each text's probability, by adding up all paths."""
+    totals = Counter()
+    for path in itertools.product(range(4), repeat=len(frames)):
+        text = ALPHABET.decode(number for number, _ in itertools.groupby(path) if number)
+        totals[text] += frames[range(len(frames)), path].prod()
+    return totals
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scores_and_search_equal_brute_force(seed):
+    frames = random_frames(seed)
+    totals = every_text(frames)
+    scores = log_likelihoods(frames, [ALPHABET.encode(text) for text in totals])
+    assert np.exp(scores) == pytest.approx(list(totals.values()))
+    best = [text for text, _ in totals.most_common()]
+    assert beam_search(frames, ALPHABET, 1000, 1e-12)[:8] == best[:8]
+    pattern = constrain(ALPHABET, None, "a+b?", None)
+    assert beam_search(frames, ALPHABET, 1000, 1e-12, pattern)[:3] == [t for t in best if pattern.render(t)][:3]
+    words = WordPrior({"cab": 3, "abba": 2, "baa": 1})
+    assert beam_search(frames, ALPHABET, 1000, 1e-12, words) == [t for t in best if t in words.zipf]
+
+
+def test_a_long_line_does_not_underflow():
+    frames = np.tile([[0.05, 0.6, 0.3, 0.05], [0.6, 0.05, 0.3, 0.05]], (200, 1))
+    assert 400 * np.log(0.6) < log_likelihoods(frames, [[1] * 200])[0] < -50
+    assert len(beam_search(np.tile(frames, (8, 1)), ALPHABET, 3, 1e-3)[0]) > 1000
+
+
+def test_a_text_that_cannot_fit_scores_far_below_any_that_can():
+    fits, too_long = log_likelihoods(random_frames(0, 3), [[1, 2, 3], [1, 1, 1]])
+    assert too_long < -600 < fits
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_alignment_is_in_order_and_leaves_a_blank_between_twins(seed):
+    frames, classes = random_frames(seed, 12), np.random.default_rng(seed).integers(1, 4, 5).tolist()
+    peaks = align(frames, classes)
+    assert peaks[0] >= 0
+    for (one, a), (other, b) in itertools.pairwise(zip(classes, peaks, strict=True)):
+        assert b - a >= 1 + (one == other)
+
+
+def test_alignment_finds_a_runner_up_at_its_frame():
+    frames = np.array([[0.9, 0.1, 0, 0], [0.1, 0.9, 0, 0], [1, 0, 0, 0], [0, 0, 0.6, 0.4], [1, 0, 0, 0]])
+    assert best_path(frames) == ([1, 2], [1, 3])
+    assert align(frames, [1, 3]) == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("folded", "odds", "cased"),
+    [
+        ("shop", [5, 5, -1, 5], "SHOP"),
+        ("shop", [5, -5, 1, -5], "Shop"),
+        ("iphone", [-6, 6, -6, -6, -6, -6], "iPhone"),
+        ("été 4x4", [4, -4, -4, 0, 0, -3, 0], "Été 4x4"),
+    ],
+)
+def test_case_follows_the_word_unless_a_letter_is_plain(folded, odds, cased):
+    assert CaseFolder(Alphabet()).restore(folded, odds) == cased
+
+
+def test_the_prior_gains_nothing_by_splitting_a_word(tmp_path):
+    write_word_table(tmp_path / "words", {"car": 5.4, "park": 5.2, "carpark": 3.0})
+    prior = WordPrior(read_word_table(tmp_path / "words"))
+    assert prior.bonus("park!") == prior.bonus("park") > prior.bonus("carpark") > prior.bonus("pork") == 0
+    assert prior.bonus("car park") < 1.5 * prior.bonus("car")

@@ -1,0 +1,149 @@
+"""One contract that every preset passes, and each paper's own checks."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import draw
+
+from wildread import ModelError
+from wildread.data.sample import Sample
+from wildread.imaging.prepare import Bucket, Layout, prepare
+from wildread.nn.attention import FeedForward, SelfAttention
+from wildread.nn.backend import TorchBackend
+from wildread.nn.presets import PRESETS, build, configure
+from wildread.runtime.backend import OnnxBackend
+from wildread.runtime.looks import Viewer
+from wildread.runtime.pipeline import CropPipeline, Decoding
+from wildread.text.alphabet import Alphabet
+from wildread.training.batches import collate
+from wildread.training.graphs import check_graphs, write_graphs
+from wildread.training.loss import losses
+from wildread.training.optimisers import make_optimisers
+from wildread.training.recipe import OptimiserSettings
+
+WORDS = ["cat", "1000", "b7"]
+ABLATIONS = {
+    "CV": {"aligner": False, "interaction_layers": 0, "semantic_layers": 0},
+    "CVA1": {"interaction_layers": 0, "semantic_layers": 0},
+    "CVA1IA2/Ss": {"semantic_layers": 0, "read_from": "secondary"},
+}
+
+
+def network_of(name, **changes):
+    torch.manual_seed(0)
+    preset = PRESETS.get(name, PRESETS["vst-compact"])
+    return build(configure(preset.model_dump() | ABLATIONS.get(name, {}) | changes))
+
+
+def batch_for(config):
+    samples = [Sample(prepare(np.asarray(draw(word)), config.buckets[0]), word, Layout.UPRIGHT) for word in WORDS]
+    return collate(samples, config.buckets[0], config)
+
+
+def loss_of(network, batch):
+    marks = torch.zeros(network.config.classes, dtype=torch.bool)
+    return sum(losses(network(batch.images, batch.targets), batch, marks).values())
+
+
+def stir(network):
+    """Move the parameters that start at zero, behind which nothing has a gradient or an effect yet."""
+    for parameter in network.parameters():
+        if not parameter.any():
+            torch.nn.init.normal_(parameter, std=0.02)
+    return network
+
+
+@pytest.mark.parametrize("name", [*PRESETS, *ABLATIONS])
+def test_shapes_and_a_gradient_for_every_parameter(name):
+    network = stir(network_of(name))
+    config, batch = network.config, batch_for(network.config)
+    outputs = network(batch.images, batch.targets)
+    for slots in outputs.slots:
+        assert slots.shape == (3, config.capacity(config.buckets[0]) + 1, config.classes)
+        assert torch.allclose(slots.exp().sum(2), torch.tensor(1.0), atol=1e-4)
+    if config.ctc_head:
+        assert outputs.frames.shape == (3, config.columns(config.buckets[0]), config.classes)
+    loss_of(network, batch).backward()
+    assert [key for key, p in network.named_parameters() if p.grad is None or not p.grad.any()] == []
+
+
+@pytest.mark.parametrize("name", ["vst-compact", "strtrans-compact"])
+def test_overfits_a_few_words(name):
+    network = network_of(name, buckets=[Bucket(32, 64, 100)])
+    batch, optimisers = batch_for(network.config), make_optimisers(network, OptimiserSettings(name="adamw", rate=1e-3))
+    for _ in range(60):
+        loss_of(network, batch).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+        for optimiser in optimisers:
+            optimiser.step()
+            optimiser.zero_grad()
+    viewer = Viewer(TorchBackend(network.eval()), network.config.model_dump())
+    for decoding in Decoding:
+        pipeline = CropPipeline(viewer, decoding=decoding)
+        assert [pipeline.read(np.asarray(draw(word))).text for word in WORDS] == WORDS
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_onnx_equals_torch_at_several_widths_and_batch_sizes(name, tmp_path):
+    network = stir(network_of(name)).eval()
+    backend = OnnxBackend(write_graphs(network, tmp_path))
+    for size, width in ((1, 48), (3, 76), (2, 200)):
+        images = torch.randint(256, (size, 32, width, 3), dtype=torch.uint8)
+        with torch.no_grad():
+            wanted = network.encode(images)
+        got = backend.session("encoder").run(list(wanted), {"images": images.numpy()})
+        for ours, theirs in zip(wanted.values(), got, strict=True):
+            np.testing.assert_allclose(theirs, ours, atol=1e-3)
+        if "memory" in wanted:
+            memory, tokens = wanted["memory"][0].numpy(), np.arange(size * 5).reshape(size, 5)
+            expected = TorchBackend(network).decode(memory, tokens)
+            np.testing.assert_allclose(backend.decode(memory, tokens), expected, atol=1e-3)
+
+
+def test_export_fails_when_the_graph_disagrees(tmp_path):
+    network = network_of("vst-compact").eval()
+    graphs = write_graphs(network, tmp_path)
+    network.classifiers[-1].classify.bias.data[5] += 0.1
+    with pytest.raises(ModelError, match="disagree on 'slots'"):
+        check_graphs(network, graphs)
+
+
+def test_a1_and_a2_share_weights():
+    network, calls = network_of("vst-compact"), []
+    network.alignment.register_forward_hook(lambda module, inputs, output: calls.append(inputs[0]))
+    network.encode(batch_for(network.config).images)
+    assert len(calls) == 2
+    assert not torch.equal(*calls)
+    assert [name for name in network.state_dict() if "queries" in name] == ["alignment.queries"]
+
+
+def test_paper_presets_have_nothing_added():
+    images = torch.zeros(1, 48, 160, 3, dtype=torch.uint8)
+    outputs = network_of("vst-f").eval().encode(images)
+    assert set(outputs) == {"slots", "primary_attention", "secondary_attention"}
+    assert outputs["primary_attention"].flatten(2).shape == (1, 26, 240)
+    assert not (PRESETS["strtrans"].ctc_head or PRESETS["strtrans"].layout_head)
+    assert Alphabet(PRESETS["strtrans"].characters).spell("Joe's Café 24/7") == "joescafe247"
+
+
+def test_the_decoder_cannot_see_ahead():
+    network = network_of("strtrans-compact").eval()
+    batch = batch_for(network.config)
+    changed = batch.targets.clone()
+    changed[:, 2:] = 9
+    before, after = (network(batch.images, targets).slots[0] for targets in (batch.targets, changed))
+    assert torch.equal(before[:, :3], after[:, :3])
+    assert not torch.allclose(before[:, 3], after[:, 3])
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "sa-ff+sa-ff+sa-ff+sa-ff+sa-ff", "sa+sa-ff+sa+sa-ff+sa+sa-ff", "sa+sa-ff+sa-ff", "sa+sa-ff+sa-ff+sa-ff",
+        "sa+sa-ff+sa+sa-ff",
+    ],
+)  # fmt: skip
+def test_encoder_layouts_of_table_1(layout):
+    kinds = {SelfAttention: "+sa", FeedForward: "-ff"}
+    encoder = network_of("strtrans-compact", encoder=layout).encoder
+    assert "".join(kinds[type(sublayer)] for sublayer in encoder) == f"+{layout}"

@@ -1,0 +1,207 @@
+"""The shipped model, as users call it."""
+
+import dataclasses
+import itertools
+import json
+import multiprocessing
+import random
+import shutil
+import string
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from helpers import draw, encode, font
+from PIL import Image, ImageFilter
+
+from wildread import ImageError, ModelError, Reader
+from wildread.runtime.folder import locate
+from wildread.synth.generator import Generator
+
+DIGITS = "0123456789"
+PLAIN = [
+    "1000000", "11111", "-17.05", "0,99", "7", "12 345 678", "Café 24/7 €5", "NO PARKING AT ANY TIME", "KWIK", "Flickr",
+    "B4KERY",
+]  # fmt: skip
+LINE = (
+    "The night train to the coast leaves from platform 12 at 22:45, and passengers with bicycles must board "
+    "at the rear, where the guard will take the fare of £17.50"
+)
+
+
+@pytest.fixture(scope="module")
+def crops(shelf):
+    return [sample.image for sample in itertools.islice(Generator(shelf, 7), 60)]
+
+
+@pytest.mark.parametrize("name", ["DejaVuSans", "DejaVuSerif-Bold"])
+@pytest.mark.parametrize("text", PLAIN)
+def test_plain_text_is_read_exactly(reader, text, name):
+    reading = reader.read_crop(draw(text, name))
+    assert (reading.text, reading.angle) == (text, 0)
+    assert "".join(char.text for char in reading.chars) == text
+
+
+def test_a_wide_margin_does_not_matter(reader):
+    assert reader.read_crop(draw("-17.05", margin=300, ink="white", paper="navy")).text == "-17.05"
+
+
+def test_a_line_of_160_characters(reader):
+    assert len(LINE) == 160
+    assert reader.read_crop(draw(LINE)).text == LINE
+
+
+def test_a_wide_gap_is_a_space(reader):
+    assert reader.read_crop(draw("TOTAL" + " " * 60 + "23.40")).text == "TOTAL 23.40"
+
+
+@pytest.mark.parametrize("angle", [0, 90, 180, 270])
+def test_turned_text_and_its_boxes(reader, angle):
+    upright = draw("Library")
+    reading = reader.read_crop(upright.rotate(angle, expand=True))
+    assert (reading.text, reading.angle) == ("Library", angle)
+    width, height = upright.size
+    top_left = {0: (0, 0), 90: (0, width), 180: (width, height), 270: (height, 0)}[angle]
+    assert reading.polygon[0] == top_left
+    for position, char in enumerate(reading.chars):
+        left, right = (6 - font().getbbox("L")[0] + font().getlength("Library"[:n]) for n in (position, position + 1))
+        along = np.abs(np.mean(char.polygon, 0) - top_left)[angle // 90 % 2]
+        assert left - 3 < along < right + 3
+
+
+@pytest.mark.parametrize("text", ["9086", "NO", "SOS", "6", "pod"])
+def test_upright_text_that_would_read_upside_down_stays(reader, text):
+    reading = reader.read_crop(draw(text))
+    assert (reading.text, reading.angle) == (text, 0)
+
+
+def test_rotate_false_never_turns():
+    assert Reader(rotate=False).read_crop(draw("Library").rotate(180)).angle == 0
+
+
+@pytest.mark.parametrize("rotate", [True, False])
+def test_stacked_letters(rotate):
+    reading = Reader(rotate=rotate).read_crop(draw("\n".join("HOTEL"), "DejaVuSans-Bold"))
+    assert (reading.text, reading.angle) == ("HOTEL", 0)
+    heights = [np.mean(char.polygon, 0)[1] for char in reading.chars]
+    assert heights == sorted(heights)
+
+
+def test_two_rows_top_first(reader):
+    image = draw("FRESH\nBREAD", "DejaVuSans-Bold")
+    reading = reader.read_crop(image)
+    assert reading.text == "FRESH BREAD"
+    assert np.mean(reading.chars[0].polygon, 0)[1] < image.height / 2 < np.mean(reading.chars[-1].polygon, 0)[1]
+
+
+def test_no_text_is_empty_with_no_confidence(reader):
+    noise = np.random.default_rng(0).integers(0, 256, (40, 140, 3), np.uint8)
+    ramp = np.tile(np.linspace(0, 255, 120).astype(np.uint8), (40, 1))
+    blanks = [Image.new("RGB", size, "grey") for size in ((1, 1), (3000, 2), (100, 32))]
+    for reading in reader.read_crops([noise, noise[:2].repeat(20, 1), ramp, *blanks]):
+        assert (reading.text, reading.confidence, reading.chars) == ("", 0, [])
+
+
+def test_a_line_past_the_limit_is_refused(reader):
+    with pytest.raises(ImageError, match="image 1: a line may be at most 400 times"):
+        reader.read_crops([draw("fine"), np.random.default_rng(0).integers(0, 256, (8, 4000), np.uint8)])
+
+
+def test_confidence_falls_with_legibility(reader):
+    sharp, blurred = reader.read_crops([draw("Harbour"), draw("X7Q4ZK").filter(ImageFilter.GaussianBlur(5))])
+    assert sharp.confidence > 0.9 > 0.5 > blurred.confidence
+
+
+def test_alternatives_are_ranked_and_leave_room_for_each_other(reader, crops):
+    readings = reader.read_crops(crops)
+    assert any(reading.alternatives for reading in readings)
+    for reading in readings:
+        chances = [reading.confidence, *(other.confidence for other in reading.alternatives)]
+        assert chances == sorted(chances, reverse=True)
+        assert sum(chances) <= 1.001
+        assert reading.text.lower() not in [other.text.lower() for other in reading.alternatives]
+
+
+def test_allow_and_pattern(reader):
+    assert reader.read_crop(draw("EXIT"), allow=DIGITS).confidence < 0.1
+    assert reader.read_crop(draw("17.05"), allow=DIGITS).confidence < 0.1
+    assert reader.read_crop(draw("-1705"), allow=DIGITS).confidence < 0.1
+    assert reader.read_crop(draw("2O24"), allow=DIGITS).text == "2024"
+    free, fitted = (reader.read_crop(draw("AB-1234"), pattern=pattern) for pattern in (None, r"[A-Z]{2}\d{4}"))
+    assert (fitted.text, fitted.confidence) == ("AB1234", free.confidence)
+    assert [char.text for char in fitted.chars] == list("AB1234")
+
+
+def test_a_constraint_holds_and_never_raises_confidence(reader, crops):
+    allowed = string.ascii_uppercase + DIGITS
+    for free, fitted in zip(reader.read_crops(crops), reader.read_crops(crops, allow=allowed), strict=True):
+        assert set(fitted.text + "".join(other.text for other in fitted.alternatives)) <= set(allowed)
+        assert fitted.confidence <= free.confidence
+
+
+def test_a_large_lexicon_gives_the_users_spelling(reader):
+    dice = random.Random(0)
+    lexicon = ["".join(dice.choices(string.ascii_lowercase, k=dice.randint(3, 12))) for _ in range(100_000)]
+    readings = reader.read_crops([draw("MCDONALDS"), draw("NEW YORK")], lexicon=[*lexicon, "McDonalds", "New York"])
+    assert [reading.text for reading in readings] == ["McDonalds", "New York"]
+    nothing = reader.read_crop(draw("Pharmacy"), lexicon=["WOOLWORTHS"])
+    assert (nothing.text, nothing.confidence) == ("", 0)
+
+
+def test_a_result_depends_on_its_image_alone(reader, crops):
+    alone = [Reader(threads=1).read_crop(crops[0]), *map(reader.read_crop, crops[1:])]
+    assert Reader(threads=5).read_crops(crops[::-1])[::-1] == alone
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(Reader().read_crop, crops)) == alone
+
+
+@pytest.mark.parametrize("method", ["spawn", "fork"])
+def test_a_reader_travels_to_a_process_pool(crops, method):
+    reader = Reader(prior=False)
+    here = reader.read_crops(crops[:12])
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+        assert pool.submit(reader.read_crops, crops[:12]).result(120) == here
+
+
+def test_every_kind_of_image_reads_alike(reader, tmp_path):
+    image = draw("Garden")
+    image.save(tmp_path / "a.png")
+    kinds = [image, np.asarray(image), np.asarray(image.convert("L")), encode(image), tmp_path / "a.png"]
+    first, *others = reader.read_crops(kinds)
+    assert others == [first] * 4
+    assert json.loads(json.dumps(first.to_dict())) == first.to_dict()
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        first.text = "other"
+    with pytest.raises(TypeError, match="use read_crop"):
+        reader.read_crops(np.asarray(image))
+
+
+def test_reading_loads_no_torch_and_prints_nothing(tmp_path):
+    draw("Garden").save(tmp_path / "a.png")
+    code = "import sys, wildread; wildread.Reader().read_crop('a.png', pattern='.+'); assert 'torch' not in sys.modules"
+    result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+@pytest.mark.parametrize("device", ["cpu:0", "cuda"])
+def test_the_torch_back_end(device):
+    if device == "cuda" and not torch.cuda.is_available():
+        with pytest.raises(ModelError, match="'cuda' isn't available"):
+            Reader(device=device)
+    else:
+        assert Reader(device=device).read_crop(draw("Garden 42")).text == "Garden 42"
+
+
+def test_broken_model_folders_are_named(tmp_path):
+    with pytest.raises(ModelError, match=r"neither a shipped model \(vst\)"):
+        Reader("nothing")
+    folder = shutil.copytree(locate("vst"), tmp_path / "model")
+    (folder / "encoder.onnx").write_bytes(b"cut")
+    with pytest.raises(ModelError, match=r"encoder\.onnx: can't be loaded"):
+        Reader(folder).read_crop(draw("Garden"))
+    (folder / "config.json").write_text('{"format": 2}')
+    with pytest.raises(ModelError, match="needs a newer wildread"):
+        Reader(folder)
