@@ -33,9 +33,9 @@ def test_a_pattern_matches_just_what_re_matches(seed):
     for _ in range(150):
         text, state = "".join(dice.choices("aAbB1.é$", k=dice.randint(1, 4))), constraint.start
         for character in text:
-            state = state and constraint.step(state, character)
+            state, _ = constraint.step(state, character)
         matches = bool(re.fullmatch(pattern, text))
-        assert (constraint.render(text) == text) == matches == bool(state and constraint.accepts(state))
+        assert (constraint.render(text) == text) == matches == constraint.accepts(state)
 
 
 @pytest.mark.parametrize(

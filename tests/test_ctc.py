@@ -37,7 +37,9 @@ def test_scores_and_search_equal_brute_force(seed):
     pattern = constrain(ALPHABET, None, "a+b?", None)
     assert beam_search(frames, ALPHABET, 1000, 1e-12, pattern)[:3] == [t for t in best if pattern.render(t)][:3]
     words = WordPrior({"cab": 3, "abba": 2, "baa": 1})
-    assert beam_search(frames, ALPHABET, 1000, 1e-12, words) == [t for t in best if t in words.zipf]
+    on_list = {word[:n] for word in words.zipf for n in range(5)}
+    favoured = sorted(best, key=lambda text: -totals[text] * (1 if text in on_list else words.weights.off_list))
+    assert beam_search(frames, ALPHABET, 1000, 1e-12, words)[:8] == favoured[:8]
 
 
 def test_a_long_line_does_not_underflow():
@@ -54,7 +56,7 @@ def test_a_text_that_cannot_fit_scores_far_below_any_that_can():
 @pytest.mark.parametrize("seed", range(20))
 def test_alignment_is_in_order_and_leaves_a_blank_between_twins(seed):
     frames, classes = random_frames(seed, 12), np.random.default_rng(seed).integers(1, 4, 5).tolist()
-    peaks = align(frames, classes)
+    peaks, _ = align(frames, [classes, [1]])
     assert peaks[0] >= 0
     for (one, a), (other, b) in itertools.pairwise(zip(classes, peaks, strict=True)):
         assert b - a >= 1 + (one == other)
@@ -63,7 +65,7 @@ def test_alignment_is_in_order_and_leaves_a_blank_between_twins(seed):
 def test_alignment_finds_a_runner_up_at_its_frame():
     frames = np.array([[0.9, 0.1, 0, 0], [0.1, 0.9, 0, 0], [1, 0, 0, 0], [0, 0, 0.6, 0.4], [1, 0, 0, 0]])
     assert best_path(frames) == ([1, 2], [1, 3])
-    assert align(frames, [1, 3]) == [1, 3]
+    assert align(frames, [[1, 3], [], [1, 1, 1, 1]]) == [[1, 3], [], [0, 1, 3, 4]]
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,11 @@ class Layout(IntEnum):
     TWO_ROWS = 4
 
 
+def layout_after(quarters: int) -> Layout:
+    """Of upright text, after some quarter turns."""
+    return Layout.SIDEWAYS if quarters % 2 else Layout.UPSIDE_DOWN if quarters % 4 else Layout.UPRIGHT
+
+
 def choose_bucket(crop: Pixels, buckets: Sequence[Bucket]) -> Bucket:
     aspect = crop.shape[1] / crop.shape[0]
     return next((bucket for bucket in buckets if aspect <= bucket.max_aspect), buckets[-1])

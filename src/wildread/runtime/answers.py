@@ -9,7 +9,7 @@ from wildread.text.ctc import beam_search, log_likelihoods
 
 _MOST_ANSWERS = 5
 _LEAST_ALTERNATIVE = 0.005
-_PATTERN_BEAM, _PATTERN_FLOOR = 24, 1e-6
+_PATTERN_BEAM, _PATTERN_FLOOR = 24, 1e-4
 _NO_MATCH = 20.0
 """A text that fits the image this many nats worse than the best of all texts is not what it says."""
 
@@ -20,7 +20,8 @@ def free_answers(search: Search, verdict: Verdict, confidence: float) -> list[Al
         return []
     chances = [confidence, *rival_confidences(confidence, [best.score - rival.score for rival in rivals])]
     worthy = _worth_offering([(c.text, chance) for c, chance in zip(verdict.ranked, chances, strict=True)])
-    return [Alternative(with_case(search.viewer, verdict.looks[0], a.text), a.confidence) for a in worthy]
+    cased = with_case(search.viewer, verdict.looks[0], [answer.text for answer in worthy])
+    return [Alternative(text, answer.confidence) for text, answer in zip(cased, worthy, strict=True)]
 
 
 def constrained_answers(
@@ -30,7 +31,7 @@ def constrained_answers(
     viewer, best, look = search.viewer, verdict.ranked[0], verdict.looks[0]
     if not best.text:
         return []
-    shown = [with_case(viewer, look, candidate.text) for candidate in verdict.ranked[:_MOST_ANSWERS]]
+    shown = with_case(viewer, look, [candidate.text for candidate in verdict.ranked[:_MOST_ANSWERS]])
     if verdict.searched or not constraint.render(shown[0]):
         shown += _proposals(search, verdict, constraint)
     rendered = {text: answer for text in map(tidy, shown) if (answer := constraint.render(text))}

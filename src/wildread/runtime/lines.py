@@ -33,7 +33,7 @@ def look_along(viewer: Viewer, patch: Patch) -> Look:
     along = np.concatenate([x[a:b] for x, a, b in zip(places, starts, stops, strict=True)])
     _space_wide_gaps(viewer, frames, along / patch.height)
     cells = [(patch, x / patch.width) for x in along.tolist()]
-    inked = [1e-6 + len(best_path(look.folded)[0]) for look in looks]
+    inked = [1e-6 + len(look.spelt) for look in looks]
     layout = np.average([look.layout for look in looks], 0, inked)
     return Look(patch, frames, viewer.case.merge(frames), cells, layout)
 
@@ -75,7 +75,7 @@ def _sure_frame(viewer: Viewer, number: int) -> Table:
 def look_at_rows(viewer: Viewer, patch: Patch, layout: Table) -> Look | None:
     """Read each of two rows, and join them with a space. None unless both have text."""
     upper, lower = (look_along(viewer, row.trimmed() or row) for row in patch.rows())
-    if not (best_path(upper.folded)[0] and best_path(lower.folded)[0]):
+    if not (upper.spelt and lower.spelt):
         return None
     frames = np.vstack([upper.frames, _sure_frame(viewer, viewer.alphabet.index.get(" ", 0)), lower.frames])
     cells = [*upper.cells, (upper.patch, 1.0), *lower.cells]

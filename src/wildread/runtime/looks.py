@@ -11,7 +11,7 @@ from wildread.imaging.prepare import Bucket, Layout, Pixels, choose_bucket, prep
 from wildread.runtime.backend import Backend
 from wildread.text.alphabet import BLANK, Alphabet
 from wildread.text.case import CaseFolder
-from wildread.text.ctc import Table
+from wildread.text.ctc import Table, best_path
 
 
 @dataclass
@@ -29,6 +29,13 @@ class Look:
     """The paper's head's reading. A line joined from several passes has none."""
     memory: Table | None = None
     """What STRTrans's decoder reads from."""
+
+    def __post_init__(self) -> None:
+        classes, peaks = best_path(self.folded)
+        self.spelt = classes
+        """What the likeliest path spells."""
+        self.peaks = {tuple(classes): peaks}
+        """The alignments that have been worked out, by their classes."""
 
 
 class Viewer:

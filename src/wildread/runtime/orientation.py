@@ -10,7 +10,8 @@ from wildread.imaging.geometry import Patch
 from wildread.imaging.prepare import Layout
 from wildread.runtime.lines import look_along, look_at_rows
 from wildread.runtime.looks import Look, Viewer
-from wildread.text.alphabet import BLANK
+from wildread.text.ctc import best_path
+from wildread.text.symmetry import shows_its_way_up
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,7 @@ def readable(look: Look) -> float:
 
 def _clarity(look: Look) -> float:
     """How decided the frames are, as a log-probability a character. No text is no reading at all."""
-    characters = int(np.count_nonzero(look.folded.argmax(1) != BLANK))
-    return 4 * float(np.log(look.folded.max(1)).sum()) / characters if characters else -4.0
+    return 4 * float(np.log(look.folded.max(1)).sum()) / len(look.spelt) if look.spelt else -4.0
 
 
 def orient(viewer: Viewer, patch: Patch, rotate: bool, rules: TurnRules) -> Oriented:
@@ -58,6 +58,8 @@ def orient(viewer: Viewer, patch: Patch, rotate: bool, rules: TurnRules) -> Orie
             break
         look = look_along(viewer, patch.turned(quarter))
         stacked = look.layout.argmax() == Layout.STACKED
+        if quarter == 2 and not shows_its_way_up(viewer.alphabet.decode(best_path(look.frames)[0])):
+            continue
         if (rotate or stacked) and merit(look) > to_beat:
             best, to_beat = Oriented(look, (90 * stacked - 90 * quarter) % 360), merit(look)
 

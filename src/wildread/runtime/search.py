@@ -10,7 +10,7 @@ import numpy as np
 
 from wildread.imaging.prepare import Pixels
 from wildread.runtime.looks import Look, Viewer
-from wildread.text.ctc import beam_search, best_path, log_likelihoods
+from wildread.text.ctc import beam_search, log_likelihoods
 from wildread.text.prior import WordPrior
 
 
@@ -34,8 +34,6 @@ class Effort:
     views: Sequence[Callable[[Pixels], Pixels]] = VIEWS
     beam: int = 10
     floor: float = 2e-3
-    word_beam: int = 12
-    word_floor: float = 5e-4
     head_weight: float = 0.33
     head_floor: float = -12
 
@@ -68,7 +66,7 @@ class Search:
         self.viewer, self.prior, self.effort = viewer, prior, effort
 
     def first_reading(self, look: Look) -> Verdict:
-        greedy = self.viewer.alphabet.decode(best_path(look.folded)[0])
+        greedy = self.viewer.alphabet.decode(look.spelt)
         return Verdict(self.rank([look], [greedy]), [look], searched=False)
 
     def __call__(self, look: Look) -> Verdict:
@@ -86,9 +84,7 @@ class Search:
 
     def _propose(self, look: Look) -> list[str]:
         viewer, effort = self.viewer, self.effort
-        texts = beam_search(look.folded, viewer.alphabet, effort.beam, effort.floor)
-        if self.prior and effort.word_beam and " " not in texts[0]:
-            texts += beam_search(look.folded, viewer.alphabet, effort.word_beam, effort.word_floor, self.prior)
+        texts = beam_search(look.folded, viewer.alphabet, effort.beam, effort.floor, self.prior)
         if (own := viewer.head_reading(look)) is not None:
             texts.append(viewer.case.fold(own))
         return texts

@@ -12,21 +12,31 @@ def _classes(viewer: Viewer, text: str) -> list[int]:
     return [viewer.alphabet.index.get(character, 1) for character in viewer.case.fold(text)]
 
 
-def with_case(viewer: Viewer, look: Look, folded: str) -> str:
+def _peaks(viewer: Viewer, look: Look, texts: list[str]) -> list[list[int]]:
+    keys = [tuple(_classes(viewer, text)) for text in texts]
+    if new := [key for key in keys if key not in look.peaks]:
+        look.peaks.update(zip(new, align(look.folded, new), strict=True))
+    return [look.peaks[key] for key in keys]
+
+
+def with_case(viewer: Viewer, look: Look, texts: list[str]) -> list[str]:
+    """Case-folded texts, each letter in the case that its own frame shows."""
     index, capital_of = viewer.alphabet.index, viewer.case.capital_of
-    if capital_of.keys().isdisjoint(folded):
-        return folded
-    odds = []
-    for character, peak in zip(folded, align(look.folded, _classes(viewer, folded)), strict=True):
-        capital, small = index[capital_of.get(character, character)], index[character]
-        odds.append(math.log((look.frames.item(peak, capital) + 1e-30) / (look.frames.item(peak, small) + 1e-30)))
-    return viewer.case.restore(folded, odds)
+
+    def capital_odds(character: str, peak: int) -> float:
+        capital, small = (look.frames.item(peak, index[c]) for c in (capital_of.get(character, character), character))
+        return math.log((capital + 1e-30) / (small + 1e-30))
+
+    return [
+        viewer.case.restore(text, list(map(capital_odds, text, peaks)))
+        for text, peaks in zip(texts, _peaks(viewer, look, texts), strict=True)
+    ]
 
 
 def place_characters(viewer: Viewer, look: Look, text: str, confidence: float) -> list[Char]:
     """A box reaches halfway to each neighbour, and spans the height of its row."""
     classes = _classes(viewer, text)
-    peaks = align(look.folded, classes)
+    (peaks,) = _peaks(viewer, look, [text])
     cells = [look.cells[peak] for peak in peaks]
     chars = []
     for position, (row, centre) in enumerate(cells):

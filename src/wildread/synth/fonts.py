@@ -23,7 +23,7 @@ SYSTEM_FOLDERS = (
 def _sign_weight(font: Font) -> float:
     """Signs are mostly bold, upright and without serifs."""
     if font.ornate:
-        return 2
+        return 5
     boldness = 0.15 if font.stroke < 0.06 else 1 if font.stroke < 0.15 else 2.5
     return boldness * (2.2 if font.sans else 1) * (0.3 if font.slanted else 1) * (0.4 if font.monospaced else 1)
 

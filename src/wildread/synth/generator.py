@@ -11,7 +11,7 @@ from wildread.data.augment import degrade
 from wildread.data.dice import Dice
 from wildread.data.sample import Sample
 from wildread.errors import WildreadError
-from wildread.imaging.prepare import Layout, Pixels
+from wildread.imaging.prepare import Layout, Pixels, layout_after
 from wildread.synth import lettering as setting
 from wildread.synth.camera import Pose, Shot, flat_pose, scene_pose, shoot
 from wildread.synth.faces import DotFace, Face, SegmentFace
@@ -21,14 +21,12 @@ from wildread.synth.lettering import Lettering
 from wildread.synth.paint import Painter
 from wildread.synth.scripts import SCRIPTS
 from wildread.synth.wording import Wording
+from wildread.text.symmetry import shows_its_way_up
 
 SHARES = {
-    "word": 66.0, "phrase": 4.5, "print": 8.0, "receipt": 4.0, "dots": 1.5, "display": 1.5, "plate": 4.0,
-    "two_rows": 1.6, "stacked": 1.6, "turned": 4.0, "texture": 2.2, "foreign": 1.1,
+    "word": 66.8, "phrase": 4.5, "print": 8.0, "receipt": 4.0, "dots": 1.5, "display": 1.5, "plate": 4.0,
+    "two_rows": 1.6, "stacked": 1.6, "turned": 3.2, "texture": 2.2, "foreign": 1.1,
 }  # fmt: skip
-
-_SYMMETRIC = frozenset("0125689HIMNOSWXZbdlmnopqsuwxz")
-"""Characters that, turned, are or resemble characters again."""
 
 
 def check_kinds(kinds: Iterable[str]) -> None:
@@ -218,10 +216,8 @@ class Generator:
         quarters = dice.choice([1, 2, 2, 2, 3])
         while True:
             image, text, *_ = dice.choices([self._word, self._print, self._receipt, self._plate], [16, 3, 1, 1])[0]()
-            telling = sum(character.isalnum() and character not in _SYMMETRIC for character in text)
-            if len(text) > 1 and (telling or quarters != 2 or (len(text) > 3 and text.isalpha())):
-                layout = Layout.UPSIDE_DOWN if quarters == 2 else Layout.SIDEWAYS
-                return Sample(np.ascontiguousarray(np.rot90(image, quarters)), text, layout)
+            if shows_its_way_up(text) or (len(text) > 1 and quarters != 2):
+                return Sample(np.ascontiguousarray(np.rot90(image, quarters)), text, layout_after(quarters))
 
     def _texture(self) -> Sample:
         image = self.painter.blank(40, round(40 * self.dice.log_uniform(0.5, 7)))

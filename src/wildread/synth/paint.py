@@ -79,10 +79,16 @@ class Painter:
             relief = mask - np.roll(mask, (unit, dice.sign() * unit), (0, 1))
             image += cv2.cvtColor(relief * (contrast * 0.5 * dice.sign()), cv2.COLOR_GRAY2RGB)
             mask = mask * dice.uniform(0.2, 0.6)
+        elif effect < 0.42:  # overexposed, so that the strokes swell
+            mask = (cv2.GaussianBlur(mask, (0, 0), shot.detail * dice.uniform(0.02, 0.045)) * 1.8).clip(0, 1)
 
         letters = _fill(ink, height, width)
         if dice.chance(0.25):
             letters += self._grain(height, width, contrast * dice.uniform(0.05, 0.3))
+        elif dice.chance(0.1):  # a colour for each letter, or each part of the word
+            parts = dice.choice([2, max(round(width / shot.detail), 2)])
+            hues = np.array([[self._colour(float(ink.mean())) + self._colour(128) - 128 for _ in range(parts)]])
+            letters = cv2.resize(hues, (width, height), interpolation=cv2.INTER_NEAREST)
         image = _lay(image, letters, mask)
         if dice.chance(0.06):  # a wire or a twig in front
             ends = (dice.randrange(width), 0), (dice.randrange(width), height)

@@ -25,17 +25,19 @@ def _skippable(character: str, begun: bool) -> bool:
 class Pattern:
     """Guides a search through an automaton."""
 
+    least = 1e-3
+
     def __init__(self, automaton: Automaton) -> None:
         self._moves, self._finals = automaton
         self.start: _State = frozenset([0]), False
-        self._steps: dict[tuple[_State, str], _State | None] = {}
+        self._steps: dict[tuple[_State, str], tuple[_State, float]] = {}
 
-    def step(self, state: _State, character: str) -> _State | None:
+    def step(self, state: _State, character: str) -> tuple[_State, float]:
         if (state, character) not in self._steps:
             places, begun = state
             after = {self._moves[place][character] for place in places if character in self._moves[place]}
             after |= places if _skippable(character, begun) else set()
-            self._steps[state, character] = (frozenset(after), begun or character != " ") if after else None
+            self._steps[state, character] = (frozenset(after), begun or character != " "), float(bool(after))
         return self._steps[state, character]
 
     def accepts(self, state: _State) -> bool:

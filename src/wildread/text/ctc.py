@@ -3,9 +3,7 @@
 `frames` is always (frame, class) probabilities, with the blank in class 0.
 """
 
-import heapq
-from collections.abc import Hashable, Sequence
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -20,13 +18,17 @@ IMPOSSIBLE = -700.0
 
 
 class Guide(Protocol):
-    """An automaton that says which texts a search may spell."""
+    """An automaton that steers a search towards some texts, or bars the rest."""
 
     @property
-    def start(self) -> Hashable: ...
+    def start(self) -> object: ...
 
-    def step(self, state: Any, character: str) -> Hashable | None:
-        """The state after `character`, or None if it can't come next."""
+    @property
+    def least(self) -> float:
+        """How much less likely than a search's floor a character may be, and yet be worth trying."""
+
+    def step(self, state: Any, character: str) -> tuple[Any, float]:
+        """The state after `character`, and a factor from 0 to 1 on the text's weight."""
 
     def accepts(self, state: Any) -> bool: ...
 
@@ -47,44 +49,49 @@ def best_path(frames: Table) -> tuple[list[int], list[int]]:
 
 
 def beam_search(frames: Table, alphabet: Alphabet, width: int, floor: float, guide: Guide | None = None) -> list[str]:
-    """Up to `width` likely texts, best first. A class under `floor` in a frame is not tried there."""
-    options: list[list[tuple[str, float]]] = [[] for _ in frames]
-    rows, columns = np.nonzero(frames[:, 1:] > floor)
+    """Up to `width` likely texts, best first. A text is dropped once it weighs under `floor` of the best."""
+    options: list[list[tuple[float, str]]] = [[] for _ in frames]
+    rows, columns = np.nonzero(frames[:, 1:] > (floor * guide.least if guide else floor))
     for row, column, chance in zip(rows.tolist(), columns.tolist(), frames[rows, columns + 1].tolist(), strict=True):
-        options[row].append((alphabet.characters[column], chance))
+        options[row].append((chance, alphabet.characters[column]))
 
-    # For each text so far: its chance in all, its chance with a blank last, and the guide's state.
-    beam: dict[str, list[Any]] = {"": [1.0, 1.0, guide.start if guide else True]}
+    # For each text so far: its chance in all and with a blank last, the guide's state and its favour.
+    beam: dict[str, list[Any]] = {"": [1.0, 1.0, guide.start if guide else None, 1.0]}
     for blank, choices in zip(frames[:, BLANK].tolist(), options, strict=True):
         if not choices:
             for entry in beam.values():
                 entry[1] = entry[0]
             continue
-        choices.sort(key=itemgetter(1), reverse=True)
-        grown = {text: [total * blank, total * blank, state] for text, (total, _, state) in beam.items()}
-        cut = 0.0 if guide else floor * max(blank, choices[0][1])
-        for text, (total, after_blank, state) in beam.items():
-            last, tries = text[-1:], width
-            for character, chance in choices:
-                if total * chance < cut or not tries:
+        choices.sort(reverse=True)
+        grown = {
+            text: [total * blank, total * blank, state, favour] for text, (total, _, state, favour) in beam.items()
+        }
+        cut = floor * blank  # the best text weighs 1, and will weigh at least this blank
+        for text, (total, after_blank, state, favour) in beam.items():
+            last = text[-1:]
+            for chance, character in choices:
+                if (mass := total * chance) * favour < cut:
                     break
-                mass = total * chance
                 if character == last:
                     grown[text][0] += (total - after_blank) * chance
                     mass = after_blank * chance
-                if known := grown.get(longer := text + character):
-                    known[0] += mass
-                elif (following := guide.step(state, character) if guide else state) is not None:
-                    grown[longer] = [mass, 0.0, following]
-                    tries -= 1
-        kept = heapq.nlargest(width, grown.items(), key=lambda item: item[1][0])
-        scale = 1 / (kept[0][1][0] or 1)  # keeps a long line from underflowing
-        beam = {
-            text: [total * scale, after_blank * scale, state]
-            for text, (total, after_blank, state) in kept
-            if total * scale > (0 if guide else floor)
-        }
-    return [text for text, (_, _, state) in beam.items() if not guide or guide.accepts(state)]
+                if entry := grown.get(text + character):
+                    entry[0] += mass
+                else:
+                    following, factor = guide.step(state, character) if guide else (None, 1.0)
+                    if mass * favour * factor <= cut:
+                        continue
+                    entry = grown[text + character] = [mass, 0.0, following, favour * factor]
+                if (level := floor * entry[0] * entry[3]) > cut:
+                    cut = level
+        kept = sorted([(entry[0] * entry[3], text, entry) for text, entry in grown.items()], reverse=True)[:width]
+        if not (best := kept[0][0]):
+            return []
+        beam = {text: entry for weight, text, entry in kept if weight >= floor * best}
+        for entry in beam.values():  # keeps a long line from underflowing
+            entry[0] /= best
+            entry[1] /= best
+    return [text for text, entry in beam.items() if not guide or guide.accepts(entry[2])]
 
 
 def _lattice(texts: Sequence[Sequence[int]]) -> tuple[Table, Table]:
@@ -128,27 +135,28 @@ def log_likelihoods(frames: Table, texts: Sequence[Sequence[int]]) -> Table:
     return np.maximum(np.log(alpha[last] + alpha[last - 1] + 1e-300) + logs, IMPOSSIBLE)
 
 
-def align(frames: Table, classes: Sequence[int]) -> list[int]:
-    """The frame at which each character of a text peaks, on the text's likeliest path."""
-    spelt, peaks = best_path(frames)
-    if spelt == list(classes):
-        return peaks
-    (states,), (may_jump,) = _lattice([classes])
-    logs = np.log(frames[:, states] + 1e-30)
+def align(frames: Table, texts: Sequence[Sequence[int]]) -> list[list[int]]:
+    """For each text, the frame at which each of its characters peaks, on that text's likeliest path."""
+    states, may_jump = _lattice(texts)
+    logs = np.log(frames[:, states] + 1e-30)  # frame, text, state
     penalty = np.where(may_jump, 0, -np.inf)
-    score, arrivals = np.full(len(states), -np.inf), np.full((3, len(states)), -np.inf)
-    score[0] = 0
+    score, arrivals = np.full(states.shape, -np.inf), np.full((3, *states.shape), -np.inf)
+    score[:, 0] = 0
     moves = np.empty(logs.shape, np.int8)
     for frame, row in enumerate(logs):
-        arrivals[0], arrivals[1, 1:], arrivals[2, 2:] = score, score[:-1], score[:-2] + penalty
+        arrivals[0], arrivals[1, :, 1:], arrivals[2, :, 2:] = score, score[:, :-1], score[:, :-2] + penalty
         moves[frame] = arrivals.argmax(0)
         score = arrivals.max(0) + row
-    state = len(states) - 1 - int(len(states) > 1 and score[-2] > score[-1])
-    if score[state] == -np.inf:  # more characters than frames
-        return [(2 * position + 1) * len(frames) // (2 * len(classes)) for position in range(len(classes))]
-    peaks = [-1] * len(classes)
-    for frame in reversed(range(len(frames))):
-        if state % 2 and (peaks[state // 2] < 0 or logs[frame, state] > logs[peaks[state // 2], state]):
-            peaks[state // 2] = frame
-        state -= int(moves[frame, state])
-    return peaks
+
+    def trace(number: int, length: int) -> list[int]:
+        state = 2 * length - int(length > 0 and score[number, 2 * length - 1] > score[number, 2 * length])
+        if score[number, state] == -np.inf:  # more characters than frames
+            return [(2 * position + 1) * len(frames) // (2 * length) for position in range(length)]
+        peaks = [(-np.inf, 0)] * length
+        for frame in reversed(range(len(frames))):
+            if state % 2:
+                peaks[state // 2] = max(peaks[state // 2], (logs.item(frame, number, state), frame))
+            state -= moves.item(frame, number, state)
+        return [frame for _, frame in peaks]
+
+    return [trace(number, len(classes)) for number, classes in enumerate(texts)]

@@ -20,12 +20,14 @@ class PriorWeights:
     """For one or two letters, which are as often initials as words."""
     extra_word: float = 2.5
     """Taken off for each space, or the prior would split words to collect twice."""
+    off_list: float = 0.05
+    """Not a bonus, but the factor on a text's weight in the beam once it leaves the list."""
 
 
 class WordPrior:
-    """Also a search guide, which spells only listed words."""
+    """Also a search guide, which keeps the beam on the way to listed words."""
 
-    start = ""
+    start, least = "", 1.0
 
     def __init__(self, zipf: dict[str, float], weights: PriorWeights | None = None) -> None:
         self.zipf, self.weights = zipf, weights or PriorWeights()
@@ -44,12 +46,19 @@ class WordPrior:
         zipf = self.zipf.get(word) or self.zipf.get(word.removesuffix("'s"))
         return weights.listed + weights.per_zipf * zipf if zipf else 0
 
-    def step(self, state: str, character: str) -> str | None:
-        state += character
-        return state if self._sorted[bisect_left(self._sorted, state)].startswith(state) else None
+    def step(self, word: str | None, character: str) -> tuple[str | None, float]:
+        """The state is the word so far, or None once no listed word starts that way."""
+        if character == " ":
+            return "", 1.0
+        if word is None or not (word or character.isalpha()):
+            return word, 1.0
+        word += character
+        if self._sorted[bisect_left(self._sorted, word)].startswith(word):
+            return word, 1.0
+        return None, 1.0 if character in _EDGES else self.weights.off_list
 
-    def accepts(self, state: str) -> bool:
-        return state in self.zipf
+    def accepts(self, word: str | None) -> bool:
+        return True
 
 
 def read_word_table(path: Path) -> dict[str, float]:

@@ -14,17 +14,19 @@ from wildread.data.dice import Dice
 from wildread.data.labels import LabelledCrop, label_files, read_labels
 from wildread.data.sample import Sample
 from wildread.errors import ImageError, RecipeError
-from wildread.imaging.prepare import Layout, choose_bucket
+from wildread.imaging.prepare import Layout, choose_bucket, layout_after
 from wildread.nn.recogniser import RecogniserConfig
 from wildread.synth.fonts import FontShelf
 from wildread.synth.generator import SHARES, Generator
 from wildread.text.alphabet import Alphabet
+from wildread.text.symmetry import shows_its_way_up
 from wildread.training.batches import Batch, batches, fits
 from wildread.training.recipe import DataSettings
 
 log = logging.getLogger(__name__)
 
 _NEED_THE_LAYOUT_HEAD = {"turned", "stacked", "two_rows"}
+_REAL_TURNS = (94, 0.5, 5, 0.5)
 
 
 def kinds_for(settings: DataSettings, config: RecogniserConfig) -> dict[str, float]:
@@ -93,7 +95,12 @@ class TrainingData:
             epoch = [row for row in self.real for _ in range(int(row[2] + dice.random()))]
             dice.shuffle(epoch)
             for crop, punctuated, _ in epoch:
-                yield Sample(augment(crop.load(), len(crop.text), dice), crop.text, None, punctuated)
+                image, layout = augment(crop.load(), len(crop.text), dice), None
+                # Taught on drawn text alone, the layout head takes hard real crops for turned ones.
+                if self.config.layout_head and shows_its_way_up(crop.text) and " " not in crop.text:
+                    quarters = dice.choices(range(4), _REAL_TURNS)[0]
+                    image, layout = np.rot90(image, quarters), layout_after(quarters)
+                yield Sample(image, crop.text, layout, punctuated)
 
     def samples(self, seed: str) -> Iterator[Sample]:
         dice, drawn, real = Dice(seed), self._drawn(f"{seed} drawn"), self._real(f"{seed} real")
