@@ -38,6 +38,8 @@ def test_a_table_as_people_save_it(tmp_path, seed):
     ("content", "rows"),
     [
         ('a.png\t"OPEN"\nb.png\t"HIGHER\n', [("a.png", '"OPEN"'), ("b.png", '"HIGHER')]),
+        ("a.png\t£3\n", [("a.png", "£3")]),
+        ("a.png\t20°\n", [("a.png", "20°")]),
         ("a.png\t42\t100\t32\n", [("a.png", "42")]),
         ("crops\\a.png\tOpen late  \n", [("crops/a.png", "Open late")]),
         ("filename,words\na.jpg,Tea, coffee & cake\n", [("a.jpg", "Tea, coffee & cake")]),
@@ -63,6 +65,12 @@ def test_tables_as_programs_write_them(tmp_path, content, rows):
 def test_what_is_unclear_is_refused_by_name(tmp_path, content, message):
     with pytest.raises(LabelError, match=message):
         read(tmp_path, content)
+
+
+def test_a_row_taken_for_a_title_is_reported(tmp_path, caplog):
+    caplog.set_level("INFO")
+    assert read(tmp_path, "a.ppm\tONE\nb.png\tTWO\n") == [("b.png", "TWO")]
+    assert "line 1: taken for a title" in caplog.text
 
 
 def test_parquet(tmp_path):

@@ -101,6 +101,8 @@ def test_no_text_is_empty_with_no_confidence(reader):
     noise = np.random.default_rng(0).integers(0, 256, (40, 140, 3), np.uint8)
     ramp = np.tile(np.linspace(0, 255, 120).astype(np.uint8), (40, 1))
     blanks = [Image.new("RGB", size, "grey") for size in ((1, 1), (3000, 2), (100, 32))]
+    blanks.append(Image.new("L", (2000, 60), 255))
+    blanks[-1].paste(0, (10, 50, 1990, 51))
     for reading in reader.read_crops([noise, noise[:2].repeat(20, 1), ramp, *blanks]):
         assert (reading.text, reading.confidence, reading.chars) == ("", 0, [])
 
@@ -140,6 +142,23 @@ def test_a_constraint_holds_and_never_raises_confidence(reader, crops):
     for free, fitted in zip(reader.read_crops(crops), reader.read_crops(crops, allow=allowed), strict=True):
         assert set(fitted.text + "".join(other.text for other in fitted.alternatives)) <= set(allowed)
         assert fitted.confidence <= free.confidence
+
+
+def test_a_match_keeps_its_confidence_and_takes_the_case_asked_for(reader):
+    free, listed = (reader.read_crop(draw("NO PARKING"), lexicon=lexicon) for lexicon in (None, ["No parking"]))
+    assert (listed.text, listed.confidence) == ("No parking", free.confidence)
+    assert reader.read_crop(draw("garden"), allow=string.ascii_uppercase).text == "GARDEN"
+
+
+def test_an_iterator_may_refill_one_buffer():
+    words, buffer = ["OPEN", "HOTEL", "BANK", "PARK"], np.zeros((40, 130, 3), np.uint8)
+
+    def frames():
+        for word in words:
+            buffer[:] = draw(word).resize((130, 40))
+            yield buffer
+
+    assert [reading.text for reading in Reader(threads=2).read_crops(frames())] == words
 
 
 def test_a_large_lexicon_gives_the_users_spelling(reader):

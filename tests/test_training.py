@@ -92,6 +92,21 @@ def test_strtrans_trains_for_a_budget_in_minutes_and_reads(tmp_path):
         train(recipe_in(tmp_path, "minutes = 0.02"), tmp_path / "run")
 
 
+def test_a_finished_run_goes_on_with_a_changed_recipe(tmp_path, monkeypatch):
+    histories, folder = [], RunFolder(tmp_path / "run")
+    monkeypatch.setattr("wildread.training.train.export", lambda *arguments: histories.append(arguments[-1]))
+    recipe = recipe_in(tmp_path, "samples = 20")
+    train(recipe, folder.path)
+    (tmp_path / "labels.tsv").rename(tmp_path / "more.tsv")
+    for budget in ("samples = 20", "samples = 120"):
+        settings = TINY.format(preset="vst-compact", budget=budget, fonts=FONTS)
+        recipe.write_text(settings.replace("labels.tsv", "more.tsv").replace("drawn = 8", "drawn = 4"))
+        train(recipe, folder.path)
+    assert [history["real_sets"] for history in histories] == [["labels"], ["labels"], ["labels", "more"]]
+    assert sum("accuracy" in row for row in folder.rows() if row["samples"] >= 30) == 4
+    assert '"drawn":4' in read_header(folder.best)[1].judged_by
+
+
 def test_a_run_can_start_from_the_shipped_model(tmp_path):
     settings = f"[budget]\nsamples = 8\n[data]\nfonts = ['{FONTS}']\n[validation]\ndrawn = 10\n[optimiser]\nbatch = 8\n"
     (tmp_path / "r.toml").write_text(f'start = "vst"\n{settings}')

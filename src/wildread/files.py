@@ -1,11 +1,25 @@
-"""Write a file or a folder whole, or not at all."""
+"""Read text as people save it, and write a file or a folder whole or not at all."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def read_lines(path: Path) -> list[str]:
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    return re.split(r"\r\n|\r|\n", text or "")
+
+
+def clear_drafts(folder: Path) -> None:
+    """Remove what `replacing` left in a folder when its process was killed."""
+    for work in folder.glob(".*.partial"):
+        shutil.rmtree(work)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The reader that users hold."""
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -95,8 +96,16 @@ class Reader:
         if one_array or isinstance(images, str | bytes | bytearray):
             raise TypeError("read_crops takes a list of images; for one image, use read_crop")
         read = self.crop_reader(allow=allow, pattern=pattern, lexicon=lexicon)
-        named = ((image, name_of(image, f"image {number}")) for number, image in enumerate(images))
-        return list(in_order(lambda job: read(*job), named, self.threads))
+
+        def job(number: int, image: ImageLike) -> tuple[ImageLike, str]:
+            name = name_of(image, f"image {number}")
+            if isinstance(image, str | os.PathLike | bytes):
+                return image, name
+            # The threads run behind, and an iterator may refill one buffer, or seek in one PIL image.
+            return load_image(image, name).copy(), name
+
+        named = itertools.starmap(job, enumerate(images))
+        return list(in_order(lambda arguments: read(*arguments), named, self.threads))
 
     def crop_reader(
         self,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from wildread.errors import ConstraintError
+from wildread.files import read_lines
 from wildread.runtime.pipeline import Decoding
 
 _MODEL, _CONSTRAINTS = "Model", "Constraints"
@@ -29,7 +29,4 @@ Lexicon = Annotated[
 
 
 def read_lexicon(path: Path | None) -> list[str] | None:
-    try:
-        return path.read_text("utf-8-sig").splitlines() if path else None
-    except UnicodeDecodeError:
-        raise ConstraintError(f"{path}: save the lexicon as UTF-8") from None
+    return read_lines(path) if path else None

@@ -1,12 +1,16 @@
 """Tables of image paths and labels, as programs write them and as spreadsheets save them again."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from wildread.errors import LabelError, needing_extra
+from wildread.errors import LabelError
+from wildread.files import read_lines
 from wildread.imaging.load import SUFFIXES
+
+log = logging.getLogger(__name__)
 
 _SEPARATORS = "\t;,|"
 _LABEL_HEADERS = ("text", "label", "labels", "words", "word", "transcription", "gt", "ground_truth")
@@ -16,7 +20,7 @@ _IMAGE_THEN_SEPARATOR = re.compile(rf'{_IMAGE.pattern[:-1]}"? *([{_SEPARATORS}])
 
 def read_table(path: Path) -> Iterator[tuple[int, str, str]]:
     """Each row's line number, image path and label. Rows above the first image are titles or a header."""
-    lines = re.split(r"\r\n|\r|\n", _decode(path))
+    lines = read_lines(path)
     separator = _separator(path, lines)
     rows = [(number, line, _cells(line, separator)) for number, line in enumerate(lines, 1)]
     rows = [row for row in rows if any(row[2])]
@@ -27,6 +31,8 @@ def read_table(path: Path) -> Iterator[tuple[int, str, str]]:
     for number, _, cells in rows[:first]:
         if any(_IMAGE.search(word) for cell in cells for word in re.split(f"[ {_SEPARATORS}]", cell)):
             raise LabelError(f"{path}, line {number}: no {separator!r} between the image's path and its label")
+        if not any(cell.lower() in _LABEL_HEADERS for cell in cells):
+            log.info("%s, line %d: taken for a title or a header, as it names no image", path, number)
     image, label, last = _columns(path, above, [cells for _, _, cells in body])
 
     for number, line, cells in body:
@@ -40,16 +46,6 @@ def read_table(path: Path) -> Iterator[tuple[int, str, str]]:
                 raise LabelError(f"{path}, line {number}: more columns than the other rows have")
             text = line.split(separator, label)[-1].strip()  # separators that nobody quoted
         yield number, cells[image], text
-
-
-def _decode(path: Path) -> str:
-    with needing_extra("data", "a label table"):
-        from charset_normalizer import from_path
-
-    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, language_threshold=1).best()
-    if text is None:
-        raise LabelError(f"{path}: neither Parquet nor text; save it as UTF-8")
-    return str(text)
 
 
 def _separator(path: Path, lines: list[str]) -> str:

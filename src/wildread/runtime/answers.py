@@ -1,5 +1,9 @@
 """The texts to offer a caller, each with its confidence, under a constraint or none."""
 
+import itertools
+
+import numpy as np
+
 from wildread.results import Alternative
 from wildread.runtime.confidence import rival_confidences
 from wildread.runtime.search import Search, Verdict, tidy
@@ -10,7 +14,10 @@ from wildread.text.ctc import beam_search, log_likelihoods
 _MOST_ANSWERS = 5
 _LEAST_ALTERNATIVE = 0.005
 _PATTERN_BEAM, _PATTERN_FLOOR = 24, 1e-4
-_NO_MATCH = 20.0
+_LEAST_CONFIDENCE = 1e-4
+_OTHER_CASE = 8.0
+"""The most that it costs, in nats, to take a word in the letter case that a pattern asks for."""
+_NO_MATCH = 13.0
 """A text that fits the image this many nats worse than the best of all texts is not what it says."""
 
 
@@ -33,6 +40,7 @@ def constrained_answers(
         return []
     shown = with_case(viewer, look, [candidate.text for candidate in verdict.ranked[:_MOST_ANSWERS]])
     if verdict.searched or not constraint.render(shown[0]):
+        shown += [viewer.case.restore(best.text, [odds] * len(best.text)) for odds in (1, -1)]
         shown += _proposals(search, verdict, constraint)
     rendered = {text: answer for text in map(tidy, shown) if (answer := constraint.render(text))}
     if not rendered:
@@ -49,12 +57,15 @@ def constrained_answers(
     else:  # a pattern may tell I from l, so case counts
         cased = log_likelihoods(look.frames, [viewer.alphabet.encode(text) for text, _ in matches])
         folded = log_likelihoods(look.folded, [viewer.alphabet.encode(c.text) for _, (c, _) in matches])
-        merits = (cased - folded + [candidate.score for _, (candidate, _) in matches]).tolist()
-    answers: dict[str, float] = {}
+        miscased = np.maximum(cased - folded, -_OTHER_CASE)
+        merits = (miscased + [candidate.score for _, (candidate, _) in matches]).tolist()
+    answers: dict[str, tuple[str, float]] = {}  # by the answer without case
     for _, (text, (candidate, chance)) in sorted(zip(merits, matches, strict=True), reverse=True):
-        if best.fit - candidate.fit < _NO_MATCH and rendered[text].lower() not in map(str.lower, answers):
-            answers[rendered[text]] = min([chance, *answers.values()])
-    return _worth_offering(list(answers.items()))
+        if best.fit - candidate.fit < _NO_MATCH:
+            answer, so_far = answers.get(rendered[text].lower(), (rendered[text], 0))
+            answers[answer.lower()] = answer, max(chance, so_far)
+    falling = itertools.accumulate((chance for _, chance in answers.values()), min)
+    return _worth_offering([(answer, chance) for (answer, _), chance in zip(answers.values(), falling, strict=True)])
 
 
 def _proposals(search: Search, verdict: Verdict, constraint: Constraint) -> list[str]:
@@ -71,4 +82,4 @@ def _proposals(search: Search, verdict: Verdict, constraint: Constraint) -> list
 
 def _worth_offering(answers: list[tuple[str, float]]) -> list[Alternative]:
     kept = answers[:1] + [(text, chance) for text, chance in answers[1:] if text and chance >= _LEAST_ALTERNATIVE]
-    return [Alternative(text, round(chance, 4)) for text, chance in kept[:_MOST_ANSWERS]]
+    return [Alternative(text, max(round(chance, 4), _LEAST_CONFIDENCE)) for text, chance in kept[:_MOST_ANSWERS]]

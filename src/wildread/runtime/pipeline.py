@@ -31,6 +31,10 @@ class Decoding(StrEnum):
     PAPER = "paper"
 
 
+def _length(patch: Patch) -> float:
+    return max(patch.aspect, 1 / patch.aspect)
+
+
 class CropPipeline:
     def __init__(
         self,
@@ -46,11 +50,13 @@ class CropPipeline:
 
     def judge(self, pixels: Pixels) -> tuple[Verdict, int] | None:
         """The ranked texts and their angle, or None where there is nothing to look at."""
-        patch = Patch.whole(pixels).trimmed()
-        if not patch or min(patch.height, patch.width) < _SMALLEST_SIDE:
+        whole = Patch.whole(pixels)
+        if min(whole.height, whole.width) < _SMALLEST_SIDE or not (patch := whole.trimmed()):
             return None
-        if max(patch.aspect, 1 / patch.aspect) > MAX_ASPECT:
-            raise ImageError(f"a line may be at most {MAX_ASPECT} times as long as it is high")
+        if _length(patch) > MAX_ASPECT:
+            if _length(whole) > MAX_ASPECT:
+                raise ImageError(f"a line may be at most {MAX_ASPECT} times as long as it is high")
+            patch = whole  # a rule across a blank field
         look, angle = orient(self.viewer, patch.shrunk(_AMPLE_SIDE), self.rotate, self.turn_rules)
         return self._verdict(look), angle
 

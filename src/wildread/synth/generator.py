@@ -135,8 +135,16 @@ class Generator:
 
     def _print(self) -> Sample:
         wording = self.wording
-        kinds = [wording.phrase, wording.token, wording.number, wording.price, wording.repeat, wording.code]
-        return self._plain(self.dice.choices(kinds, [36, 36, 7, 8, 6, 7])[0]())
+        kinds = [
+            wording.phrase,
+            wording.token,
+            wording.name,
+            wording.number,
+            wording.price,
+            wording.repeat,
+            wording.code,
+        ]
+        return self._plain(self.dice.choices(kinds, [34, 28, 9, 7, 9, 6, 7])[0]())
 
     def _receipt(self) -> Sample:
         return self._plain(self.wording.receipt_line())

@@ -11,6 +11,7 @@ from wildread.data.dice import Dice
 from wildread.text.alphabet import DEFAULT_CHARACTERS, LATIN_1_LETTERS
 
 _LETTERS = frozenset(string.ascii_letters + LATIN_1_LETTERS)
+_AS_DIGITS = str.maketrans("abegstz", "4836572")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _UNITS = (
     "%",
@@ -94,8 +95,10 @@ class Wording:
         elif kind < 0.7:
             other = self._pick()
             word = word[:cut] + other[dice.randrange(len(other)) :]
-        elif kind < 0.9:
-            word = word[: cut - 1] + dice.choice(string.ascii_lowercase + "01345") + word[cut:]
+        elif kind < 0.82:
+            word = word[: cut - 1] + dice.choice(string.ascii_lowercase) + word[cut:]
+        elif kind < 0.92:  # a digit for a letter like it, as on a vanity plate
+            word = word[: cut - 1] + word[cut - 1 : cut + 1].translate(_AS_DIGITS) + word[cut + 1 :]
         else:
             return word[:6].capitalize() + self._pick()[:6].capitalize()
         return self._case()(word[:14])

@@ -15,11 +15,12 @@ from wildread.text.alphabet import Alphabet
 from wildread.text.pattern import Automaton, allowing, compile_pattern
 
 _NEAREST_ENTRIES = 24
-_State = tuple[frozenset[int], bool]  # the automaton's states, and whether more than spaces has come
+_FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "x": re.VERBOSE}
+_UNBEGUN = -1  # among a search's states until it has read more than spaces
 
 
-def _skippable(character: str, begun: bool) -> bool:
-    return character == " " or (character == "-" and begun)  # a dash that comes first is a minus
+_SKIPPABLE = re.compile(r"\s|(?<=\w)-|(?<=\S\s)-(?=\s)")
+"""Spaces, and dashes that join or part two things. Any other dash may be a minus."""
 
 
 class Pattern:
@@ -29,36 +30,36 @@ class Pattern:
 
     def __init__(self, automaton: Automaton) -> None:
         self._moves, self._finals = automaton
-        self.start: _State = frozenset([0]), False
-        self._steps: dict[tuple[_State, str], tuple[_State, float]] = {}
+        self.start = frozenset([0, _UNBEGUN])
+        self._steps: dict[tuple[frozenset[int], str], tuple[frozenset[int], float]] = {}
 
-    def step(self, state: _State, character: str) -> tuple[_State, float]:
-        if (state, character) not in self._steps:
-            places, begun = state
-            after = {self._moves[place][character] for place in places if character in self._moves[place]}
-            after |= places if _skippable(character, begun) else set()
-            self._steps[state, character] = (frozenset(after), begun or character != " "), float(bool(after))
-        return self._steps[state, character]
+    def step(self, places: frozenset[int], character: str) -> tuple[frozenset[int], float]:
+        """It may skip any dash but a first one. `render` has the last word."""
+        if (places, character) not in self._steps:
+            after = {self._moves[place][character] for place in places - {_UNBEGUN} if character in self._moves[place]}
+            if character == " " or (character == "-" and _UNBEGUN not in places):
+                after |= places
+            self._steps[places, character] = frozenset(after), float(bool(after))
+        return self._steps[places, character]
 
-    def accepts(self, state: _State) -> bool:
-        return not self._finals.isdisjoint(state[0])
+    def accepts(self, places: frozenset[int]) -> bool:
+        return not self._finals.isdisjoint(places)
 
     def render(self, shown: str) -> str | None:
         """`shown` with as little skipped as will make it match, or None."""
-        texts, begun = {0: ""}, False
-        for character in shown:
-            after = dict(texts) if _skippable(character, begun) else {}
+        texts = {0: ""}
+        for position, character in enumerate(shown):
+            after = dict(texts) if _SKIPPABLE.match(shown, position) else {}
             for place, text in texts.items():
                 following = self._moves[place].get(character)
                 if following is not None and len(text) >= len(after.get(following, "")):
                     after[following] = text + character
-            texts, begun = after, begun or character != " "
+            texts = after
         return max((text for place, text in texts.items() if place in self._finals), key=len, default=None)
 
 
 def _key(text: str) -> str:
-    text = text.lower().replace(" ", "")
-    return text[:1] + text[1:].replace("-", "")
+    return text.lower() if text.isalnum() else _SKIPPABLE.sub("", text.lower())
 
 
 class Lexicon:
@@ -108,7 +109,7 @@ def constrain(
     if isinstance(lexicon, str):
         raise ConstraintError("lexicon is a list of entries, not one string")
     if isinstance(pattern, re.Pattern):
-        pattern = ("(?i)" if pattern.flags & re.IGNORECASE else "") + pattern.pattern
+        pattern = "".join(f"(?{name})" for name, flag in _FLAGS.items() if pattern.flags & flag) + pattern.pattern
     allow = None if allow is None else "".join(allow)
     return _compile(alphabet.characters, allow, pattern, None if lexicon is None else tuple(lexicon))
 

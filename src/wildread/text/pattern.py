@@ -61,7 +61,9 @@ def compile_pattern(pattern: str, alphabet: Alphabet, usable: str) -> Automaton:
 def _spell_out(pattern: str, alphabet: Alphabet) -> str:
     """Have `re` list the characters of each class, as interegular's own classes differ from Python's."""
     pieces = _PIECE.findall(pattern)
-    flags = pieces.pop(0) if pieces and _FLAGS.fullmatch(pieces[0]) else ""
+    flags = ""
+    while pieces and _FLAGS.fullmatch(pieces[0]):
+        flags += pieces.pop(0)
     if "x" in flags:
         raise ValueError("verbose patterns aren't supported")
     spelt = []
@@ -69,7 +71,7 @@ def _spell_out(pattern: str, alphabet: Alphabet) -> str:
         before, after = pieces[place - 1] if place else "|", "".join(pieces[place + 1 : place + 2]) or "|"
         if (piece in ("^", r"\A") and before[0] in "|(") or (piece in ("$", r"\Z") and after in "|)"):
             continue  # a pattern matches the whole text anyway
-        if re.fullmatch(r"[$^]|\\[AZbB1-9]|\(\?<[=!]|\(\?[a-zA-Z-]+:", piece) or (piece, after) == ("(", "?"):
+        if re.fullmatch(r"[$^]|\\[AZbB1-9]|\(\?<?[=!]|\(\?[a-zA-Z-]+:", piece) or (piece, after) == ("(", "?"):
             raise ValueError(f"{piece} isn't supported here")
         if piece[0] in "()|*+?" or re.fullmatch(r"\{(\d+,?\d*|,\d+)\}", piece):
             spelt.append(piece)

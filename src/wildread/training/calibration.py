@@ -15,7 +15,7 @@ _STIFFNESS = 2.0
 
 def calibrate(pipeline: CropPipeline, sets: Sequence[ValidationSet]) -> dict[str, float]:
     rows, right = [], []
-    for _, protocol, samples in sets:
+    for _, protocol, samples, _ in sets:
         for sample in samples:
             if (judged := pipeline.judge(sample.image)) and (text := judged[0].ranked[0].text):
                 rows.append([signs(judged[0])[name] for name in UNFITTED])

@@ -90,7 +90,10 @@ def _choose_precision(
     quantise(graphs["encoder"], smaller, images)
     rounded = Viewer(OnnxBackend(graphs | {"encoder": smaller}), settings)
     rounded_scores = [each.accuracy(CropPipeline(rounded, prior)) for each in sets]
-    cost = sum((a - b) * len(s.samples) for a, b, s in zip(scores, rounded_scores, sets, strict=True)) / len(crops)
+    costs = [(a - b, len(s.samples), s.drawn) for a, b, s in zip(scores, rounded_scores, sets, strict=True)]
+    real = [each for each in costs if not each[2]]
+    judges = real if sum(size for _, size, _ in real) >= _INT8_NEEDS_CROPS else costs
+    cost = sum(points * size for points, size, _ in judges) / sum(size for _, size, _ in judges)
     gain = _seconds(exact, images) / _seconds(rounded, images)
     log.info("int8 is %.2f times as fast as float32, and costs %.2f points.", gain, cost)
     if gain > 1.05 and cost <= _INT8_MAY_COST:

@@ -28,6 +28,9 @@ class Trainer:
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers = make_optimisers(network, recipe.optimiser)
         self.tally = run.resume(network, self.optimisers) if run.checkpoint.exists() else Tally()
+        judge = recipe.validation.model_dump_json(exclude={"times"})
+        if self.tally.judged_by != judge:  # scores on other sets don't compare
+            self.tally.best_score, self.tally.judged_by = -1, judge
         self.model = accelerator.prepare_model(network)
         self.scaler = accelerator.scaler or torch.amp.GradScaler(enabled=False)
         marks = [False, *(not character.isalnum() for character in network.config.characters)]
@@ -39,41 +42,35 @@ class Trainer:
 
     def fit(self, batches: Iterable[Batch], validate: Callable[[], dict[str, float]], watch: Watcher) -> None:
         tally, leads, times = self.tally, self.accelerator.is_main_process, self.recipe.validation.times
+        if leads and self.progress >= 1 and tally.best_score < 0:  # a budget that was cut, or new validation sets
+            self._validate(validate)
         recent: list[dict[str, float]] = []
         stream, clock, saved = iter(batches), time.monotonic(), tally.seconds
-        while self.progress < 1:
-            batch = next(stream)
-            rate = rate_at(self.recipe.optimiser, tally.step, self.progress)
+        while (before := self.progress) < 1:
+            batch, rate = next(stream), rate_at(self.recipe.optimiser, tally.step, before)
             recent.append(self._step(batch, rate))
 
             # Every process must count alike, or they would stop at different steps.
             elapsed, clock = time.monotonic() - clock, time.monotonic()
             counts = torch.tensor([len(batch.images), elapsed * leads], device=self.accelerator.device)
             samples, seconds = self.accelerator.reduce(counts, "sum").tolist()
-            tally.step, tally.samples, tally.seconds = (
-                tally.step + 1,
-                tally.samples + int(samples),
-                tally.seconds + seconds,
-            )
+            tally.step += 1
+            tally.samples += int(samples)
+            tally.seconds += seconds
 
-            due = self.progress >= 1 or int(self.progress * times) > int(tally.validated * times)
-            if not (due or tally.step % _LOG_EVERY_STEPS == 0):
+            validating = int(self.progress * times) > int(before * times)
+            saving = validating or tally.seconds - saved > _SAVE_EVERY_SECONDS
+            if not (saving or tally.step % _LOG_EVERY_STEPS == 0):
                 continue
-            row = {
-                "step": tally.step,
-                "samples": tally.samples,
-                "seconds": round(tally.seconds, 1),
-                "rate": rate,
-            }
+            row = {"step": tally.step, "samples": tally.samples, "seconds": round(tally.seconds, 1), "rate": rate}
             row |= {name: round(sum(terms[name] for terms in recent) / len(recent), 4) for name in recent[0]}
             recent.clear()
-            tally.validated = self.progress if due else tally.validated
+            saved = tally.seconds if saving else saved
             if leads:
-                row |= self._validate(validate) if due else {}
+                row |= self._validate(validate) if validating else {}
                 self.run.log(row)
-                if due or tally.seconds - saved > _SAVE_EVERY_SECONDS:
+                if saving:
                     self.run.save(self.network, self.optimisers, tally)
-                    saved = tally.seconds
                 watch(min(self.progress, 1), row)
 
     def _step(self, batch: Batch, rate: float) -> dict[str, float]:

@@ -23,8 +23,8 @@ class Tally:
     samples: int = 0
     seconds: float = 0
     best_score: float = -1
-    validated: float = 0
-    """The share of the budget that was spent at the last validation."""
+    judged_by: str = ""
+    """The validation settings that gave `best_score`."""
 
 
 class RunFolder:
@@ -33,7 +33,7 @@ class RunFolder:
         self.checkpoint, self.best = path / "checkpoint.safetensors", path / "best.safetensors"
         self.recipe, self.metrics = path / "recipe.toml", path / "metrics.jsonl"
         self.curves, self.left_out, self.model = path / "curves.png", path / "left-out.txt", path / "model"
-        self.ancestry, self.lock = path / "start.json", path / ".lock"
+        self.history, self.lock = path / "history.json", path / ".lock"
 
     def save(self, network: Recogniser, optimisers: list[torch.optim.Optimizer], tally: Tally) -> None:
         names: dict[torch.Tensor, str] = {parameter: name for name, parameter in network.named_parameters()}
@@ -61,7 +61,8 @@ class RunFolder:
                 like = torch.empty_like(parameter) if tensor.ndim else torch.empty((), device=parameter.device)
                 by_kind[kind].state[parameter][key] = like.copy_(tensor)
         if self.best.exists():  # it may be newer than the checkpoint
-            tally.best_score = read_header(self.best)[1].best_score
+            best = read_header(self.best)[1]
+            tally.best_score, tally.judged_by = best.best_score, best.judged_by
         return tally
 
     def log(self, row: dict[str, Any]) -> None:
@@ -72,7 +73,10 @@ class RunFolder:
         lines = self.metrics.read_text("utf-8").splitlines(keepends=True) if self.metrics.exists() else []
         return [json.loads(line) for line in lines if line.endswith("\n")]
 
-    def note_left_out(self, left_out: dict[str, list[str]]) -> None:
+    def note_start(self, recipe: Path, history: dict[str, Any], left_out: dict[str, list[str]]) -> None:
+        for path, content in ((self.recipe, recipe.read_bytes()), (self.history, json.dumps(history).encode())):
+            with replacing(path) as draft:
+                draft.write_bytes(content)
         lines = "".join(f"{origin}: {reason}\n" for reason, origins in left_out.items() for origin in origins)
         self.left_out.write_text(lines, "utf-8", "backslashreplace")
 

@@ -34,13 +34,20 @@ def take_weights(network: Recogniser, folder: ModelFolder) -> None:
     log.info("Starting from %s, which has %d of this network's %d tensors.", folder.path, taken, len(ours))
 
 
-def history(recipe: Recipe, name: str, tally: Tally, before: dict[str, Any]) -> dict[str, Any]:
-    """All that has gone into the weights: this run, and what the starting model says of itself."""
-    credits = [before.get("credit", ""), recipe.data.credit.strip()]
+def with_recipe(history: dict[str, Any], recipe: Recipe, name: str) -> dict[str, Any]:
+    """Add a recipe's data to all that has gone into some weights."""
+    credits = [history.get("credit", ""), recipe.data.credit.strip()]
     return {
-        "samples": before.get("samples", 0) + tally.samples,
-        "hours": round(before.get("hours", 0) + tally.seconds / 3600, 3),
+        "samples": history.get("samples", 0),
+        "hours": history.get("hours", 0),
         "recipe": name,
-        "real_sets": sorted({*before.get("real_sets", ()), *(source.path.stem for source in recipe.data.real)}),
+        "real_sets": sorted({*history.get("real_sets", ()), *(source.path.stem for source in recipe.data.real)}),
         "credit": credits[0] if credits[1] in credits[0] else "\n\n".join(credits).strip(),
+    }
+
+
+def with_tally(history: dict[str, Any], tally: Tally) -> dict[str, Any]:
+    return history | {
+        "samples": history["samples"] + tally.samples,
+        "hours": round(history["hours"] + tally.seconds / 3600, 3),
     }

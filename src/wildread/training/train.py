@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from filelock import FileLock, Timeout
 from safetensors.torch import load_file
 
 from wildread.errors import RecipeError
-from wildread.files import replacing
+from wildread.files import clear_drafts
 from wildread.nn.backend import TorchBackend
 from wildread.nn.presets import build
 from wildread.nn.recogniser import Recogniser
@@ -29,7 +28,7 @@ from wildread.training.loop import Trainer, Watcher
 from wildread.training.recipe import Recipe, read_recipe
 from wildread.training.run_folder import RunFolder, read_header
 from wildread.training.samples import BatchStream, TrainingData
-from wildread.training.start import history, take_weights
+from wildread.training.start import take_weights, with_recipe, with_tally
 from wildread.training.validation import ValidationSet, validation_sets
 
 log = logging.getLogger(__name__)
@@ -49,8 +48,8 @@ def train(recipe_path: Path, out: Path, watch: Watcher = lambda progress, row: N
             network, sets = _fit(recipe, run, accelerator, watch, recipe_path)
             log.info("Exporting.")
             network.load_state_dict(load_file(run.best))
-            before = json.loads(run.ancestry.read_bytes())
-            export(network, run.model, sets, history(recipe, recipe_path.name, read_header(run.best)[1], before))
+            history = with_tally(json.loads(run.history.read_bytes()), read_header(run.best)[1])
+            export(network, run.model, sets, history)
     except Timeout:
         raise RecipeError(f"another run is writing to {out}") from None
     return run.model
@@ -85,14 +84,15 @@ def _fit(
     data, tally, sets = TrainingData(recipe.data, network.config), trainer.tally, []
     if recipe_path:
         sets = validation_sets(recipe, network.config, data.patches)
-        if tally.step:
-            log.info("Resuming at step %d, after %d samples.", tally.step, tally.samples)
-        else:
-            run.ancestry.write_text(json.dumps(start.training if start else {}), "utf-8")
+        clear_drafts(run.path)
         run.forget_after(tally.step)
-        run.note_left_out(data.left_out)
-        with replacing(run.recipe) as draft:
-            shutil.copyfile(recipe_path, draft)
+        if trainer.progress >= 1:
+            log.info("This run has spent its budget. To train on, raise it; to start anew, choose another folder.")
+        else:
+            if tally.step:
+                log.info("Resuming at step %d, after %d samples.", tally.step, tally.samples)
+            before = json.loads(run.history.read_bytes()) if tally.step else start.training if start else {}
+            run.note_start(recipe_path, with_recipe(before, recipe, recipe_path.name), data.left_out)
 
     def report(progress: float, row: dict[str, Any]) -> None:
         if "accuracy" in row:

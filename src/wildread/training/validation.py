@@ -25,6 +25,7 @@ class ValidationSet(NamedTuple):
     name: str
     protocol: Protocol
     samples: Sequence[Sample]
+    drawn: bool = False
 
     def accuracy(self, pipeline: CropPipeline) -> float:
         score = SetScore(self.protocol)
@@ -51,5 +52,5 @@ def validation_sets(recipe: Recipe, config: RecogniserConfig, patches: Sequence[
         samples = list(itertools.islice((s for s in spelt if not alphabet.missing(s.text)), settings.drawn))
         if not samples:
             raise RecipeError("no drawn sample fits this model's characters; set validation.drawn = 0")
-        sets.append(ValidationSet("drawn", Protocol.EXACT, samples))
+        sets.append(ValidationSet("drawn", Protocol.EXACT, samples, drawn=True))
     return sets
