@@ -40,9 +40,9 @@ class Patch:
         return self.width / self.height
 
     def place(self, u: float, v: float) -> Point:
-        """Where the point at shares `u` of the width and `v` of the height lies in the user's image."""
+        """Where the point at shares `u` of the width and `v` of the height lies, to a tenth of a pixel."""
         (x, y), (ax, ay), (dx, dy) = self.origin, self.across, self.down
-        return round(x + u * ax + v * dx, 1) + 0.0, round(y + u * ay + v * dy, 1) + 0.0
+        return (10 * (x + u * ax + v * dx) + 0.5) // 1 / 10, (10 * (y + u * ay + v * dy) + 0.5) // 1 / 10
 
     def outline(self, left: float = 0, right: float = 1) -> list[Point]:
         return [self.place(left, 0), self.place(right, 0), self.place(right, 1), self.place(left, 1)]

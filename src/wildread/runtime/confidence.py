@@ -30,7 +30,7 @@ def signs(verdict: Verdict) -> dict[str, float]:
         "share": _log_odds(verdict.share),
         "fit": _log_odds(math.exp(best.fit)),
         "searched": float(verdict.searched),
-        "bonus": (best.score - best.fit) / words,
+        "bonus": best.bonus / words,
         "length": math.log(min(max(len(best.text), 1), 8)),
         "layout": readable(verdict.looks[0]),
     }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wildread.imaging.geometry import Patch
-from wildread.imaging.prepare import Bucket, Layout, Pixels, choose_bucket, prepare
+from wildread.imaging.prepare import Bucket, Layout, choose_bucket, prepare
 from wildread.runtime.backend import Backend
 from wildread.text.alphabet import BLANK, Alphabet
 from wildread.text.case import CaseFolder
@@ -56,9 +56,8 @@ class Viewer:
         }
         self.outputs = [name for name, present in wanted.items() if present]
 
-    def look(self, patch: Patch, view: Pixels | None = None) -> Look:
-        """`view` is another picture of the same patch, to show in its place."""
-        image = prepare(patch.pixels if view is None else view, choose_bucket(patch.pixels, self.buckets))
+    def look(self, patch: Patch) -> Look:
+        image = prepare(patch.pixels, choose_bucket(patch.pixels, self.buckets))
         outputs = dict(zip(self.outputs, self.backend.encode(image, self.outputs), strict=True))
         memory = outputs.pop("memory", None)
         tables = {name: np.exp(logs) for name, logs in outputs.items()}

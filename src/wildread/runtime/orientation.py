@@ -16,13 +16,16 @@ from wildread.text.symmetry import shows_its_way_up
 
 @dataclass(frozen=True)
 class TurnRules:
-    doubt: float = 0.05
+    """Chosen on the validation sets."""
+
+    doubt: float = 0.01
     """The layout head's chance from which a turn is worth a look."""
-    tall: float = 0.6
+    tall: float = 0.8
     """Under this width-to-height ratio, a crop that reads badly is tried on its side."""
-    margin: float = 1.0
+    margin: float = 2.0
     """How many nats better a turn must read."""
-    clarity_weight: float = 1.0
+    ambiguous: float = 3.0
+    """How many more, if the turned text would also be text upside down."""
     two_rows: float = 0.5
 
 
@@ -41,27 +44,28 @@ def _clarity(look: Look) -> float:
     return 4 * float(np.log(look.folded.max(1)).sum()) / len(look.spelt) if look.spelt else -4.0
 
 
+def _merit(look: Look) -> float:
+    """The log-odds that the text lies as it should, less a penalty for reading badly."""
+    fine = readable(look)
+    return fine - math.log(max(1 - math.exp(fine), 1e-6)) + _clarity(look)
+
+
 def orient(viewer: Viewer, patch: Patch, rotate: bool, rules: TurnRules) -> Oriented:
     best = Oriented(upright := look_along(viewer, patch), 0)
     if not viewer.knows_layout:
         return best
 
-    def merit(look: Look) -> float:
-        return readable(look) + rules.clarity_weight * _clarity(look)
-
     quarters = [2] if rotate and upright.layout[Layout.UPSIDE_DOWN] > rules.doubt else []
-    to_beat = merit(upright) + rules.margin
-    if upright.layout[Layout.SIDEWAYS] > rules.doubt or patch.aspect < rules.tall:
+    if upright.layout[Layout.SIDEWAYS] > 3 * rules.doubt or (patch.aspect < rules.tall and _clarity(upright) < -1):
         quarters += [1, 3] if rotate else [1]
+    to_beat = _merit(upright) + rules.margin if quarters else 0
     for quarter in quarters:
-        if to_beat > 0:  # no merit is above 0
-            break
         look = look_along(viewer, patch.turned(quarter))
-        stacked = look.layout.argmax() == Layout.STACKED
-        if quarter == 2 and not shows_its_way_up(viewer.alphabet.decode(best_path(look.frames)[0])):
-            continue
-        if (rotate or stacked) and merit(look) > to_beat:
-            best, to_beat = Oriented(look, (90 * stacked - 90 * quarter) % 360), merit(look)
+        stacked, merit = bool(look.layout.argmax() == Layout.STACKED), _merit(look)
+        if not shows_its_way_up(viewer.alphabet.decode(best_path(look.frames)[0])):
+            merit -= rules.ambiguous
+        if look.spelt and (rotate or stacked) and merit > to_beat:
+            best, to_beat = Oriented(look, (90 * stacked - 90 * quarter) % 360), merit
 
     look = best.look
     if look.layout[Layout.TWO_ROWS] > rules.two_rows and look.patch.height >= 12:

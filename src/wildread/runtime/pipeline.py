@@ -46,7 +46,7 @@ class CropPipeline:
     ) -> None:
         self.viewer, self.calibration, self.rotate, self.decoding = viewer, calibration, rotate, decoding
         self.turn_rules, effort = TurnRules(), Effort()
-        self.search = Search(viewer, prior, effort if decoding is Decoding.FULL else replace(effort, views=()))
+        self.search = Search(viewer, prior, effort if decoding is Decoding.FULL else replace(effort, settled=0))
 
     def judge(self, pixels: Pixels) -> tuple[Verdict, int] | None:
         """The ranked texts and their angle, or None where there is nothing to look at."""

@@ -1,48 +1,50 @@
 """From looks to ranked texts, with more effort where the model is less sure."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from wildread.imaging.geometry import Patch
 from wildread.imaging.prepare import Pixels
 from wildread.runtime.looks import Look, Viewer
 from wildread.text.ctc import beam_search, log_likelihoods
 from wildread.text.prior import WordPrior
 
 
-def _padded(crop: Pixels, across: float, down: float) -> Pixels:
-    """With a margin of the border's usual colour. A smeared border would look like a stroke."""
-    x, y = round(across * len(crop)), round(down * len(crop))
+def second_view(crop: Pixels) -> Pixels:
+    """The negative, a little closer in, with side margins. A smeared border would look like a stroke."""
+    top, side = round(0.07 * len(crop)), round(0.08 * len(crop))
+    crop = crop[top : len(crop) - top]
     border = np.concatenate([crop[0], crop[-1], crop[:, 0], crop[:, -1]])
-    fill = np.partition(border, len(border) // 2, axis=0)[len(border) // 2].tolist()
-    return cv2.copyMakeBorder(crop, y, y, x, x, cv2.BORDER_CONSTANT, value=fill)
-
-
-VIEWS: tuple[Callable[[Pixels], Pixels], ...] = (lambda crop: 255 - _padded(crop, 0.12, 0.06),)
+    usual = np.partition(border, len(border) // 2, axis=0)[len(border) // 2].tolist()
+    return 255 - cv2.copyMakeBorder(crop, 0, 0, side, side, cv2.BORDER_CONSTANT, value=usual)
 
 
 @dataclass(frozen=True)
 class Effort:
-    sure: float = 0.9
+    """Chosen on the validation sets."""
+
+    sure: float = 0.8
     """A first reading at least this likely, by both heads, is taken as it is."""
-    settled: float = 0.8
-    """A search whose best text has less than this share gets another view."""
-    views: Sequence[Callable[[Pixels], Pixels]] = VIEWS
-    beam: int = 10
-    floor: float = 2e-3
-    head_weight: float = 0.33
-    head_floor: float = -12
+    settled: float = 0.6
+    """A search whose best text has less than this share gets a second view."""
+    beam: int = 8
+    floor: float = 1e-2
+    head_weight: float = 0.3
+    head_floor: float = -10
+    """One miscounted slot throws all later ones off, so the paper's head can object only this much."""
 
 
 class Candidate(NamedTuple):
     score: float
-    """`fit` and the prior's bonus."""
+    """`fit`, and as much of `bonus` as the image leaves in doubt."""
     fit: float
     """The log-probability of the text, averaged over the heads and the looks."""
+    bonus: float
     text: str
     """Without letter case."""
 
@@ -74,13 +76,11 @@ class Search:
         if verdict.share >= self.effort.sure:
             return verdict
         verdict = Verdict(self.rank([look], [verdict.ranked[0].text, *self._propose(look)]), [look], searched=True)
-        for view in self.effort.views if look.slots is not None else ():
-            if verdict.share >= self.effort.settled:
-                break
-            looks = [*verdict.looks, self.viewer.look(look.patch, view(look.patch.pixels))]
-            texts = [*(candidate.text for candidate in verdict.ranked), *self._propose(looks[-1])]
-            verdict = Verdict(self.rank(looks, texts), looks, searched=True)
-        return verdict
+        if verdict.share >= self.effort.settled or look.slots is None:  # a joined line has no one view
+            return verdict
+        looks = [look, self.viewer.look(Patch.whole(second_view(look.patch.pixels)))]
+        texts = [*(candidate.text for candidate in verdict.ranked), *self._propose(looks[1])]
+        return Verdict(self.rank(looks, texts), looks, searched=True)
 
     def _propose(self, look: Look) -> list[str]:
         viewer, effort = self.viewer, self.effort
@@ -97,9 +97,12 @@ class Search:
         for look in looks:
             ctc, head = log_likelihoods(look.folded, classes), self.viewer.head_scores(look, distinct)
             fits += ctc if head is None else (1 - weight) * ctc + weight * np.maximum(head, self.effort.head_floor)
+        fits = np.minimum(fits / len(looks), 0)
+        doubt = 1 - math.exp(fits.max())  # so that the prior can't correct what is plainly written
+        bonuses = [self.prior.bonus(text) if self.prior else 0.0 for text in distinct]
         candidates = (
-            Candidate(fit + (self.prior.bonus(text) if self.prior else 0), min(fit, 0), text)
-            for fit, text in zip((fits / len(looks)).tolist(), distinct, strict=True)
+            Candidate(fit + doubt * bonus, fit, bonus, text)
+            for fit, bonus, text in zip(fits.tolist(), bonuses, distinct, strict=True)
         )
         return sorted(candidates, reverse=True)
 

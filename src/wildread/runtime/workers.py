@@ -12,8 +12,10 @@ from typing import TypeVar
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_AHEAD = 8
-"""Jobs waiting for each thread, so that one slow crop doesn't idle the others."""
+_AHEAD = 3
+"""Lots waiting for each thread, so that one slow crop doesn't idle the others."""
+_LARGEST_LOT = 8
+"""Each hand-over takes a turn at the GIL, so a long stream goes out several jobs at a time."""
 
 
 def usable_cores() -> int:
@@ -30,10 +32,15 @@ def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -
         yield from map(work, jobs)
         return
     pool, stream = ThreadPoolExecutor(threads), iter(jobs)
+    waiting: deque[Future[list[Result]]] = deque()
     try:
-        waiting: deque[Future[Result]] = deque(pool.submit(work, j) for j in itertools.islice(stream, threads * _AHEAD))
+        for handed_out in itertools.count():
+            if not (lot := list(itertools.islice(stream, min(1 + handed_out // (4 * threads), _LARGEST_LOT)))):
+                break
+            waiting.append(pool.submit(lambda lot: [work(job) for job in lot], lot))
+            if len(waiting) >= threads * _AHEAD:
+                yield from waiting.popleft().result()
         while waiting:
-            yield waiting.popleft().result()
-            waiting.extend(pool.submit(work, job) for job in itertools.islice(stream, 1))
+            yield from waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -15,6 +15,7 @@ Table: TypeAlias = NDArray[Any]
 
 IMPOSSIBLE = -700.0
 """The log-probability of a text that the frames can't hold."""
+_RESCALE_EVERY = 40
 
 
 class Guide(Protocol):
@@ -94,52 +95,44 @@ def beam_search(frames: Table, alphabet: Alphabet, width: int, floor: float, gui
     return [text for text, entry in beam.items() if not guide or guide.accepts(entry[2])]
 
 
-def _lattice(texts: Sequence[Sequence[int]]) -> tuple[Table, Table]:
-    """Each text's states, blanks between its classes; and whether a state may be jumped to past a blank."""
-    states = np.zeros((len(texts), 2 * max(map(len, texts)) + 1), np.intp)
-    for row, classes in zip(states, texts, strict=True):
-        row[1 : 2 * len(classes) : 2] = classes
-    return states, states[:, 2:] != states[:, :-2]
-
-
 def log_likelihoods(frames: Table, texts: Sequence[Sequence[int]]) -> Table:
     """The log-probability of each text over all its paths: CTC's forward algorithm."""
-    states, may_jump = _lattice(texts)
-    ends = 2 * np.array([len(classes) for classes in texts])
-    # All texts run as one row, each behind a dead state that stops paths from leaking into it.
-    count, size = len(texts), states.shape[1] + 1
-    inside = np.arange(size)[None] <= ends[:, None] + 1
-    inside[:, 0] = False
-    classes = np.full((count, size), frames.shape[1])
-    classes[:, 1:] = states
-    classes = np.where(inside, classes, frames.shape[1]).ravel()
-    jumps = np.zeros((count, size))
-    jumps[:, 3:] = may_jump
-    jumps = jumps.ravel()[2:]
-    padded = np.zeros((len(frames), frames.shape[1] + 1))
-    padded[:, :-1] = frames
+    # All texts run as one row of states, each behind two dead states that keep its paths apart.
+    dead, classes, starts = frames.shape[1], [], []
+    for text in texts:
+        starts.append(len(classes))
+        states = [BLANK] * (2 * len(text) + 1)
+        states[1::2] = text
+        classes += [dead, dead, *states]
+    row, firsts = np.array(classes), np.array(starts)
+    lasts = np.array([*starts[1:], len(row)]) - 1
+    may_jump = (row[2:] != row[:-2]).astype(float)
+    emitted = np.zeros((len(frames), dead + 1))
+    emitted[:, :-1] = frames
 
-    alpha, logs = np.zeros(count * size), np.zeros(count)
-    alpha[1::size] = 1
-    for number, frame in enumerate(padded, 1):
-        jumped = alpha[:-2] * jumps
-        alpha[1:] += alpha[:-1]
-        alpha[2:] += jumped
-        alpha *= frame[classes]
-        if number % 16 == 0:
-            rows = alpha.reshape(count, size)
-            highest = rows.max(1) + 1e-300
-            rows /= highest[:, None]
+    alpha, logs = np.zeros(len(row)), np.zeros(len(texts))
+    alpha[firsts + 2] = 1
+    same, one_back, two_back = alpha[2:], alpha[1:-1], alpha[:-2]
+    for first in range(0, len(frames), _RESCALE_EVERY):
+        if first:
+            highest = np.maximum.reduceat(alpha, firsts) + 1e-300
+            alpha /= np.repeat(highest, lasts - firsts + 1)
             logs += np.log(highest)
-    last = np.arange(count) * size + ends + 1
-    return np.maximum(np.log(alpha[last] + alpha[last - 1] + 1e-300) + logs, IMPOSSIBLE)
+        for chances in emitted[first : first + _RESCALE_EVERY].take(row[2:], 1):
+            arriving = two_back * may_jump
+            arriving += one_back
+            arriving += same
+            np.multiply(arriving, chances, same)
+    return np.maximum(np.log(alpha[lasts] + alpha[lasts - 1] + 1e-300) + logs, IMPOSSIBLE)
 
 
 def align(frames: Table, texts: Sequence[Sequence[int]]) -> list[list[int]]:
     """For each text, the frame at which each of its characters peaks, on that text's likeliest path."""
-    states, may_jump = _lattice(texts)
+    states = np.zeros((len(texts), 2 * max(map(len, texts)) + 1), np.intp)  # classes, with blanks between
+    for row, classes in zip(states, texts, strict=True):
+        row[1 : 2 * len(classes) : 2] = classes
     logs = np.log(frames[:, states] + 1e-30)  # frame, text, state
-    penalty = np.where(may_jump, 0, -np.inf)
+    penalty = np.where(states[:, 2:] != states[:, :-2], 0, -np.inf)
     score, arrivals = np.full(states.shape, -np.inf), np.full((3, *states.shape), -np.inf)
     score[:, 0] = 0
     moves = np.empty(logs.shape, np.int8)

@@ -4,6 +4,7 @@ import gzip
 import string
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 _EDGES = string.punctuation + "€£°"
@@ -14,13 +15,13 @@ class PriorWeights:
     """Bonuses, in nats."""
 
     listed: float = 1.0
-    per_zipf: float = 0.4
-    number: float = 2.5
-    short: float = 1.5
+    per_zipf: float = 0.5
+    number: float = 3.0
+    short: float = 3.0
     """For one or two letters, which are as often initials as words."""
-    extra_word: float = 2.5
+    extra_word: float = 3.0
     """Taken off for each space, or the prior would split words to collect twice."""
-    off_list: float = 0.05
+    off_list: float = 0.1
     """Not a bonus, but the factor on a text's weight in the beam once it leaves the list."""
 
 
@@ -32,6 +33,7 @@ class WordPrior:
     def __init__(self, zipf: dict[str, float], weights: PriorWeights | None = None) -> None:
         self.zipf, self.weights = zipf, weights or PriorWeights()
         self._sorted = [*sorted(zipf), "\U0010ffff"]
+        self.step = lru_cache(50_000)(self._step)
 
     def bonus(self, folded: str) -> float:
         words = folded.split()
@@ -46,7 +48,7 @@ class WordPrior:
         zipf = self.zipf.get(word) or self.zipf.get(word.removesuffix("'s"))
         return weights.listed + weights.per_zipf * zipf if zipf else 0
 
-    def step(self, word: str | None, character: str) -> tuple[str | None, float]:
+    def _step(self, word: str | None, character: str) -> tuple[str | None, float]:
         """The state is the word so far, or None once no listed word starts that way."""
         if character == " ":
             return "", 1.0
