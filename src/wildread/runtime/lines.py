@@ -44,18 +44,24 @@ def _seam(first: Table, first_x: Table, second: Table, second_x: Table, height: 
     They change over just after a character that both read at one place, so none is lost or doubled.
     """
     middle, reach = (first_x[-1] + second_x[0]) / 2, min((first_x[-1] - second_x[0]) / 2, 1.5 * height)
-    ours, theirs = (list(zip(*best_path(frames), strict=True)) for frames in (first, second))
+    ours, theirs = (_landmarks(frames) for frames in (first, second))
     shared = [
-        (3 * apart + abs(first_x[a] - middle), a, b)
-        for (one, a), (other, b) in itertools.product(ours, theirs)
+        (twin or other_twin, 3 * apart + abs(first_x[a] - middle), a, b)
+        for (one, a, twin), (other, b, other_twin) in itertools.product(ours, theirs)
         if one == other
         and (apart := abs(first_x[a] - second_x[b])) < 0.3 * height
         and abs(first_x[a] - middle) < reach - 0.3 * height
     ]
     if not shared:
         return int(first_x.searchsorted(middle)), int(second_x.searchsorted(middle))
-    _, a, b = min(shared)
+    *_, a, b = min(shared)
     return a + 1, b + 1
+
+
+def _landmarks(frames: Table) -> list[tuple[int, int, bool]]:
+    """Each character's class and frame, and whether it stands beside a twin that it could be taken for."""
+    classes, peaks = best_path(frames)
+    return [(c, peaks[n], classes[max(n - 1, 0) : n + 2].count(c) > 1) for n, c in enumerate(classes)]
 
 
 def _space_wide_gaps(viewer: Viewer, frames: Table, along: Table) -> None:

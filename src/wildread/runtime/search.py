@@ -75,7 +75,7 @@ class Search:
         verdict = self.first_reading(look)
         if verdict.share >= self.effort.sure:
             return verdict
-        verdict = Verdict(self.rank([look], [verdict.ranked[0].text, *self._propose(look)]), [look], searched=True)
+        verdict = Verdict(self.rank([look], [verdict.ranked[0].text, "", *self._propose(look)]), [look], searched=True)
         if verdict.share >= self.effort.settled or look.slots is None:  # a joined line has no one view
             return verdict
         looks = [look, self.viewer.look(Patch.whole(second_view(look.patch.pixels)))]
