@@ -75,7 +75,7 @@ def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         mask = cv2.warpPerspective(ink, back, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     detail = scale * min(CAP_HEIGHT, 1.3 * max(lettering.pitch, 14) * pose.stretch)
-    return Shot(mask.astype(np.float32) / 255, detail)
+    return Shot(mask * np.float32(1 / 255), detail)
 
 
 def scene_pose(dice: Dice, length: int) -> Pose:

@@ -73,7 +73,7 @@ class Generator:
 
     def _filler(self, font: Font, words: int = 2) -> str:
         text = " ".join(self.wording.word() for _ in range(words))
-        return "".join(character for character in text if has_glyphs(font, character))
+        return "".join(filter(font.characters.__contains__, text))
 
     def _embolden(self, lettering: Lettering, font: Font) -> None:
         if font.stroke < 0.06 or (font.stroke < 0.17 and self.dice.chance(0.2)):

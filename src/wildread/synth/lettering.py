@@ -21,16 +21,15 @@ class Lettering:
     """The corners of the labelled glyphs' boxes, as (x, y). A crop holds them all."""
     pitch: float
     """The mean width of a character."""
-
-    @property
-    def box(self) -> tuple[int, int, int, int]:
-        (left, top), (right, bottom) = self.corners.min(0).tolist(), self.corners.max(0).tolist()
-        return int(left), int(top), int(right), int(bottom)
+    box: tuple[int, int, int, int]
+    """The left, top, right and bottom of `corners`."""
 
     def stamp(self, glyphs: list[Placed], dx: float, dy: float) -> None:
         """Add ink that is no part of the label. What falls off the canvas is cut."""
         for ink, left, top in glyphs:
             x, y = int(left + dx), int(top + dy)
+            if not -ink.shape[1] < x < self.ink.shape[1]:
+                continue
             window = self.ink[max(y, 0) : max(y + ink.shape[0], 0), max(x, 0) : max(x + ink.shape[1], 0)]
             if window.size:
                 part = ink[max(-y, 0) :, max(-x, 0) :][: window.shape[0], : window.shape[1]]
@@ -85,7 +84,8 @@ def compose(glyphs: list[Placed], columns: int) -> Lettering:
     boxes = np.array([(x, y, x + ink.shape[1], y + ink.shape[0]) for ink, x, y in glyphs], np.float32)
     corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2) + np.array([MARGIN - left, MARGIN - top], np.float32)
     canvas = np.zeros((bottom - top + 2 * MARGIN, right - left + 2 * MARGIN), np.uint8)
-    lettering = Lettering(canvas, corners, (right - left) / columns)
+    box = MARGIN, MARGIN, MARGIN + right - left, MARGIN + bottom - top
+    lettering = Lettering(canvas, corners, (right - left) / columns, box)
     lettering.stamp(glyphs, MARGIN - left, MARGIN - top)
     return lettering
 
@@ -156,4 +156,5 @@ def add_plate(lettering: Lettering, glyphs: list[Placed], small_print: list[list
     if dice.chance(0.8):
         inset = dice.randint(0, 3)
         left, top, right, bottom = left + inset, top + inset, right - inset, bottom - inset
+        lettering.box = left, top, right, bottom
         lettering.corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)

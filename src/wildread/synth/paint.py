@@ -18,8 +18,9 @@ class Painter:
 
     def _colour(self, lightness: float) -> Pixels:
         dice = self.dice
-        tint = np.array([dice.gauss(0, 1) for _ in range(3)], np.float32) * dice.choice([3, 10, 30, 60])
-        return (lightness + tint - tint @ np.array([0.3, 0.59, 0.11], np.float32)).clip(0, 255)
+        red, green, blue, spread = dice.gauss(0, 1), dice.gauss(0, 1), dice.gauss(0, 1), dice.choice([3, 10, 30, 60])
+        grey = 0.3 * red + 0.59 * green + 0.11 * blue
+        return np.array([min(max(lightness + (c - grey) * spread, 0), 255) for c in (red, green, blue)], np.float32)
 
     def _colours(self, weakest: float) -> tuple[Pixels, Pixels]:
         contrast = self.dice.triangular(weakest, 250, weakest + 50)
@@ -130,7 +131,10 @@ class Painter:
 
 
 def _fill(colour: Pixels, height: int, width: int) -> Pixels:
-    return np.tile(colour, width)[None].repeat(height, 0).reshape(height, width, 3)
+    image = np.empty((height, width, 3), np.float32)
+    image[0] = colour
+    image[1:] = image[0]  # many times quicker than spreading three numbers
+    return image
 
 
 def _lay(under: Pixels, over: Pixels, mask: Pixels) -> Pixels:

@@ -76,13 +76,14 @@ def beam_search(frames: Table, alphabet: Alphabet, width: int, floor: float, gui
                 if character == last:
                     grown[text][0] += (total - after_blank) * chance
                     mass = after_blank * chance
-                if entry := grown.get(text + character):
+                if (longer := text + character) in grown:
+                    entry = grown[longer]
                     entry[0] += mass
                 else:
                     following, factor = guide.step(state, character) if guide else (None, 1.0)
                     if mass * favour * factor <= cut:
                         continue
-                    entry = grown[text + character] = [mass, 0.0, following, favour * factor]
+                    entry = grown[longer] = [mass, 0.0, following, favour * factor]
                 if (level := floor * entry[0] * entry[3]) > cut:
                     cut = level
         kept = sorted([(entry[0] * entry[3], text, entry) for text, entry in grown.items()], reverse=True)[:width]
@@ -98,7 +99,8 @@ def beam_search(frames: Table, alphabet: Alphabet, width: int, floor: float, gui
 def log_likelihoods(frames: Table, texts: Sequence[Sequence[int]]) -> Table:
     """The log-probability of each text over all its paths: CTC's forward algorithm."""
     # All texts run as one row of states, each behind two dead states that keep its paths apart.
-    dead, classes, starts = frames.shape[1], [], []
+    dead, starts = frames.shape[1], []
+    classes: list[int] = []
     for text in texts:
         starts.append(len(classes))
         states = [BLANK] * (2 * len(text) + 1)
