@@ -11,6 +11,7 @@ from statistics import fmean
 from unittest.mock import patch
 
 import numpy as np
+import wordfreq
 from engines import rapidocr_engine, wildread_engine
 from sets import CropSet, accuracy, load_sets
 
@@ -21,7 +22,7 @@ from wildread.evaluation.protocols import Protocol
 from wildread.runtime.folder import WORDS, ModelFolder
 from wildread.synth.fonts import FontShelf
 from wildread.synth.generator import Generator
-from wildread.text.prior import read_word_table
+from wildread.text.word_table import WordTable
 
 DRAWN = 600
 STEMS = "ash bark brad cald dun farn gold hart kirk lang mar north ober pem rad stan thorn wain west wood"
@@ -37,8 +38,8 @@ options = parser.parse_args()
 
 sets, reader = load_sets(options.labels), Reader(options.model)
 read, read_plainly = wildread_engine(reader), wildread_engine(Reader(options.model, prior=False))
-listed, shelf, dice = read_word_table(ModelFolder(options.model).file(WORDS)), FontShelf([options.fonts]), Dice(0)
-common = [word for word in itertools.islice(listed, 5000) if len(word) > 3 and word.isalpha()]
+listed, shelf, dice = WordTable.read(ModelFolder(options.model).file(WORDS)), FontShelf([options.fonts]), Dice(0)
+common = [word for word in wordfreq.top_n_list("en", 5000) if len(word) > 3 and word.isalpha()]
 
 
 def drawn(texts: list[str]) -> CropSet:
@@ -64,7 +65,7 @@ def prior_costs() -> dict[str, dict[str, float]]:
         (crop, label)
         for each in sets.values()
         for crop, label in zip(*each, strict=True)
-        if not {label.lower(), Protocol.P36.normalise(label)} & listed.keys()
+        if not (listed.zipf(label.lower()) or listed.zipf(Protocol.P36.normalise(label)))
     ]
     wording = Generator(shelf, "codes").wording
     groups = {
@@ -72,7 +73,7 @@ def prior_costs() -> dict[str, dict[str, float]]:
         "drawn_codes": drawn([wording.code() for _ in range(DRAWN)]),
         "drawn_surnames": drawn([surname() for _ in range(DRAWN)]),
         "drawn_misspelt": drawn(
-            [word for word in (misspelt() for _ in range(2 * DRAWN)) if word.lower() not in listed][:DRAWN]
+            [word for word in (misspelt() for _ in range(2 * DRAWN)) if not listed.zipf(word.lower())][:DRAWN]
         ),
     }
     return {

@@ -1,4 +1,5 @@
 import itertools
+import random
 from collections import Counter
 
 import numpy as np
@@ -8,7 +9,8 @@ from wildread.text.alphabet import Alphabet
 from wildread.text.case import CaseFolder
 from wildread.text.constraints import constrain
 from wildread.text.ctc import align, beam_search, best_path, log_likelihoods
-from wildread.text.prior import WordPrior, read_word_table, write_word_table
+from wildread.text.prior import WordPrior
+from wildread.text.word_table import WordTable
 
 ALPHABET = Alphabet("abc")
 
@@ -36,8 +38,8 @@ def test_scores_and_search_equal_brute_force(seed):
     assert beam_search(frames, ALPHABET, 1000, 1e-12)[:8] == best[:8]
     pattern = constrain(ALPHABET, None, "a+b?", None)
     assert beam_search(frames, ALPHABET, 1000, 1e-12, pattern)[:3] == [t for t in best if pattern.render(t)][:3]
-    words = WordPrior({"cab": 3, "abba": 2, "baa": 1})
-    on_list = {word[:n] for word in words.zipf for n in range(5)}
+    words = WordPrior(WordTable.of({"cab": 3, "abba": 2, "baa": 1}))
+    on_list = {word[:n] for word in ("cab", "abba", "baa") for n in range(5)}
     favoured = sorted(best, key=lambda text: -totals[text] * (1 if text in on_list else words.weights.off_list))
     assert beam_search(frames, ALPHABET, 1000, 1e-12, words)[:8] == favoured[:8]
 
@@ -81,8 +83,18 @@ def test_case_follows_the_word_unless_a_letter_is_plain(folded, odds, cased):
     assert CaseFolder(Alphabet()).restore(folded, odds) == cased
 
 
-def test_the_prior_gains_nothing_by_splitting_a_word(tmp_path):
-    write_word_table(tmp_path / "words", {"car": 5.4, "park": 5.2, "carpark": 3.0})
-    prior = WordPrior(read_word_table(tmp_path / "words"))
+@pytest.mark.parametrize("size", [0, 1, 500])
+def test_the_word_table_answers_as_a_dict_would(tmp_path, size):
+    dice, texts = random.Random(size), ["".join(t) for n in range(1, 6) for t in itertools.product("abé'", repeat=n)]
+    frequencies = {word: dice.randint(10, 70) / 10 for word in dice.sample(texts, size)}
+    WordTable.of(frequencies).write(tmp_path / "words")
+    table = WordTable.read(tmp_path / "words")
+    for text in texts:
+        assert table.zipf(text) == frequencies.get(text, 0)
+        assert table.has_prefix(text) == any(word.startswith(text) for word in frequencies)
+
+
+def test_the_prior_gains_nothing_by_splitting_a_word():
+    prior = WordPrior(WordTable.of({"car": 5.4, "park": 5.2, "carpark": 3.0}))
     assert prior.bonus("park!") == prior.bonus("park") > prior.bonus("carpark") > prior.bonus("pork") == 0
     assert prior.bonus("car park") < 1.5 * prior.bonus("car")

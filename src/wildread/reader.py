@@ -17,7 +17,8 @@ from wildread.runtime.looks import Viewer
 from wildread.runtime.pipeline import CropPipeline, Decoding
 from wildread.runtime.workers import in_order, usable_cores
 from wildread.text.constraints import constrain
-from wildread.text.prior import WordPrior, read_word_table
+from wildread.text.prior import WordPrior
+from wildread.text.word_table import WordTable
 
 
 class Reader:
@@ -54,7 +55,7 @@ class Reader:
         }  # fmt: skip
         self._pipeline = CropPipeline(
             Viewer(_backend(folder, device), folder.network),
-            WordPrior(read_word_table(folder.file(WORDS))) if prior else None,
+            WordPrior(WordTable.read(folder.file(WORDS))) if prior else None,
             folder.calibration["prior" if prior else "plain"],
             rotate,
             Decoding(decoding),

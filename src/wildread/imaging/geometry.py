@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
+from PIL import Image, ImageChops
 
-from wildread.imaging.prepare import Pixels
+from wildread.imaging.prepare import Pixels, resized
 
 Point = tuple[float, float]
 
-_QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _FLAT = 6
 """Grey levels within which a background counts as one colour."""
 
@@ -61,14 +60,13 @@ class Patch:
         origin, across, down = self.origin, self.across, self.down
         for _ in range(quarters % 4):
             origin, across, down = (origin[0] + across[0], origin[1] + across[1]), down, _times(across, -1)
-        pixels = cv2.rotate(self.pixels, _QUARTER_TURNS[quarters % 4]) if quarters % 4 else self.pixels
-        return Patch(pixels, origin, across, down)
+        return Patch(np.rot90(self.pixels, quarters), origin, across, down)
 
     def shrunk(self, short_side: int) -> "Patch":
         if (scale := short_side / min(self.height, self.width)) >= 0.5:
             return self
         size = round(self.width * scale), round(self.height * scale)
-        return Patch(cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA), self.origin, self.across, self.down)
+        return Patch(resized(self.pixels, *size), self.origin, self.across, self.down)
 
     def trimmed(self) -> "Patch | None":
         """Without the excess of a margin that is all one colour. None if the whole patch is."""
@@ -76,11 +74,12 @@ class Patch:
         corners = pixels[:: max(self.height - 1, 1), :: max(self.width - 1, 1)].reshape(-1, 3).tolist()
         if any(max(channel) - min(channel) > _FLAT for channel in zip(*corners, strict=True)):
             return self
-        low, high = (tuple(float(level + step) for level in corners[0]) for step in (-_FLAT, _FLAT))
-        left, top, width, height = cv2.boundingRect(cv2.bitwise_not(cv2.inRange(pixels, low, high)))
-        if not width:
-            faint = max(cv2.meanStdDev(pixels)[1].ravel()) > 1
+        image = Image.fromarray(pixels)
+        difference = ImageChops.difference(image, Image.new("RGB", image.size, tuple(corners[0])))
+        if not (box := ImageChops.add(difference, difference, 2, -_FLAT).getbbox()):  # less _FLAT, and clipped
+            faint = pixels[:: self.height // 64 + 1, :: self.width // 64 + 1].std((0, 1)).max() > 1
             return self if faint else None
+        left, top, width, height = box[0], box[1], box[2] - box[0], box[3] - box[1]
         margin = round(0.2 * min(height, 4 * width)) + 1
         slack = max(left, top, self.width - left - width, self.height - top - height)
         if slack < 2 * margin:
@@ -89,9 +88,8 @@ class Patch:
 
     def rows(self) -> tuple["Patch", "Patch"]:
         """Split two rows of text where there are fewest upright strokes."""
-        grey = cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
-        strokes = np.abs(np.diff(grey, axis=1)).mean(1, keepdims=True)
-        strokes = cv2.GaussianBlur(strokes, (0, 0), self.height / 40 + 0.3).ravel()
+        strokes = np.abs(np.diff(self.pixels.mean(2), axis=1)).mean(1)
+        strokes = np.convolve(strokes, np.hanning(2 * (self.height // 20) + 3), "same")
         first, last = round(0.3 * self.height), round(0.7 * self.height)
         split, overlap = first + int(strokes[first : last + 1].argmin()), round(0.04 * self.height) + 1
         return self.cut(0, 0, self.width, split + overlap), self.cut(0, split - overlap, self.width, self.height)

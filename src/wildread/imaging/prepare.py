@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 Pixels: TypeAlias = NDArray[Any]
 """An image as an array: height × width × RGB in uint8, unless a function says otherwise."""
@@ -42,10 +42,15 @@ def choose_bucket(crop: Pixels, buckets: Sequence[Bucket]) -> Bucket:
 
 def prepare(crop: Pixels, bucket: Bucket) -> Pixels:
     """Stretch a crop to its bucket. Nothing is padded, so a batch never shapes a result."""
-    height, width = crop.shape[:2]
-    smaller = min(width, bucket.width), min(height, bucket.height)
+    return resized(crop, bucket.width, bucket.height)
+
+
+def resized(pixels: Pixels, width: int, height: int) -> Pixels:
+    """By Pillow, as loading OpenCV would add a fifth to a reader's memory."""
+    image = Image.fromarray(pixels)
+    smaller = min(image.width, width), min(image.height, height)
+    if smaller != image.size:
+        image = image.resize(smaller, Image.Resampling.HAMMING)
     if smaller != (width, height):
-        crop = cv2.resize(crop, smaller, interpolation=cv2.INTER_AREA)
-    if smaller != (bucket.width, bucket.height):
-        crop = cv2.resize(crop, (bucket.width, bucket.height), interpolation=cv2.INTER_LINEAR)
-    return np.ascontiguousarray(crop)
+        image = image.resize((width, height), Image.Resampling.BILINEAR)
+    return np.asarray(image)

@@ -55,6 +55,6 @@ def _open(graph: Path, sizes: dict[str, int]) -> onnxruntime.InferenceSession:
     for axis, size in sizes.items():
         options.add_free_dimension_override_by_name(axis, size)
     try:
-        return onnxruntime.InferenceSession(graph.read_bytes(), options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors have no base class of their own
         raise ModelError(f"{graph}: can't be loaded ({' '.join(str(error).split())})") from None

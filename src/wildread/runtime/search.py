@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from wildread.imaging.geometry import Patch
@@ -20,8 +19,9 @@ def second_view(crop: Pixels) -> Pixels:
     top, side = round(0.07 * len(crop)), round(0.08 * len(crop))
     crop = crop[top : len(crop) - top]
     border = np.concatenate([crop[0], crop[-1], crop[:, 0], crop[:, -1]])
-    usual = np.partition(border, len(border) // 2, axis=0)[len(border) // 2].tolist()
-    return 255 - cv2.copyMakeBorder(crop, 0, 0, side, side, cv2.BORDER_CONSTANT, value=usual)
+    usual = np.partition(border, len(border) // 2, axis=0)[len(border) // 2]
+    margin = np.broadcast_to(usual, (len(crop), side, 3))
+    return 255 - np.hstack([margin, crop, margin])
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
 """The word prior: a bonus for common words, which any other string can still beat."""
 
-import gzip
 import string
-from bisect import bisect_left
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
+
+from wildread.text.word_table import WordTable
 
 _EDGES = string.punctuation + "€£°"
 
@@ -30,9 +29,8 @@ class WordPrior:
 
     start, least = "", 1.0
 
-    def __init__(self, zipf: dict[str, float], weights: PriorWeights | None = None) -> None:
-        self.zipf, self.weights = zipf, weights or PriorWeights()
-        self._sorted = [*sorted(zipf), "\U0010ffff"]
+    def __init__(self, words: WordTable, weights: PriorWeights | None = None) -> None:
+        self.words, self.weights = words, weights or PriorWeights()
         self.step = lru_cache(50_000)(self._step)
 
     def bonus(self, folded: str) -> float:
@@ -45,7 +43,7 @@ class WordPrior:
             return weights.number
         if len(word) < 3:
             return weights.short
-        zipf = self.zipf.get(word) or self.zipf.get(word.removesuffix("'s"))
+        zipf = self.words.zipf(word.removesuffix("'s"))
         return weights.listed + weights.per_zipf * zipf if zipf else 0
 
     def _step(self, word: str | None, character: str) -> tuple[str | None, float]:
@@ -55,26 +53,9 @@ class WordPrior:
         if word is None or not (word or character.isalpha()):
             return word, 1.0
         word += character
-        if self._sorted[bisect_left(self._sorted, word)].startswith(word):
+        if self.words.has_prefix(word):
             return word, 1.0
         return None, 1.0 if character in _EDGES else self.weights.off_list
 
     def accepts(self, word: str | None) -> bool:
         return True
-
-
-def read_word_table(path: Path) -> dict[str, float]:
-    """Each line is a Zipf frequency, a tab, and the words that have it."""
-    table: dict[str, float] = {}
-    for line in gzip.decompress(path.read_bytes()).decode().splitlines():
-        zipf, words = line.split("\t")
-        table |= dict.fromkeys(words.split(), float(zipf))
-    return table
-
-
-def write_word_table(path: Path, table: dict[str, float]) -> None:
-    lines: dict[float, list[str]] = {}
-    for word in sorted(table):
-        lines.setdefault(round(table[word], 1), []).append(word)
-    text = "".join(f"{zipf}\t{' '.join(words)}\n" for zipf, words in sorted(lines.items(), reverse=True))
-    path.write_bytes(gzip.compress(text.encode(), mtime=0))

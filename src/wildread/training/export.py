@@ -19,7 +19,8 @@ from wildread.runtime.folder import CARD, CONFIG, FORMAT, WEIGHTS, WORDS
 from wildread.runtime.looks import Viewer
 from wildread.runtime.pipeline import CropPipeline
 from wildread.text.alphabet import Alphabet
-from wildread.text.prior import WordPrior, read_word_table, write_word_table
+from wildread.text.prior import WordPrior
+from wildread.text.word_table import WordTable
 from wildread.training.calibration import calibrate
 from wildread.training.card import model_card
 from wildread.training.graphs import check_graphs, write_graphs
@@ -45,10 +46,10 @@ def export(network: Recogniser, target: Path, sets: Sequence[ValidationSet], tra
     with replacing(target) as folder:
         folder.mkdir()
         (folder / WEIGHTS).write_bytes(save({name: tensor.contiguous() for name, tensor in weights.items()}))
-        write_word_table(folder / WORDS, _word_table(Alphabet(network.config.characters)))
+        prior = WordPrior(_word_table(Alphabet(network.config.characters)))
+        prior.words.write(folder / WORDS)
         graphs = write_graphs(network, folder)
         check_graphs(network, graphs)
-        prior = WordPrior(read_word_table(folder / WORDS))
         precision, scores = _choose_precision(graphs, settings, prior, sets)
         viewer = Viewer(OnnxBackend(graphs), settings)
         config = {
@@ -66,13 +67,15 @@ def export(network: Recogniser, target: Path, sets: Sequence[ValidationSet], tra
         (folder / CARD).write_text(model_card(network, config, sets, scores), "utf-8")
 
 
-def _word_table(alphabet: Alphabet) -> dict[str, float]:
+def _word_table(alphabet: Alphabet) -> WordTable:
     frequencies = wordfreq.get_frequency_dict("en")
-    return {
-        word: wordfreq.freq_to_zipf(frequencies[word])
-        for word in wordfreq.top_n_list("en", _WORDS)
-        if len(word) > 2 and word.replace("'", "").isalpha() and not alphabet.missing(word)
-    }
+    return WordTable.of(
+        {
+            word: wordfreq.freq_to_zipf(frequencies[word])
+            for word in wordfreq.top_n_list("en", _WORDS)
+            if len(word) > 2 and word.replace("'", "").isalpha() and not alphabet.missing(word)
+        }
+    )
 
 
 def _choose_precision(
