@@ -11,5 +11,6 @@ test: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	python3 -m venv $(VENV)
-	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	$(BIN)/pip install --quiet torch==2.13.0  # first, or pip may fetch a newer one to look at
+	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
