@@ -10,7 +10,7 @@ import numpy as np
 
 from wildread.errors import ImageError, WildreadError, needing_extra
 from wildread.imaging.load import ImageLike, load_image, name_of
-from wildread.results import Reading
+from wildread.results import Reading, Scene
 from wildread.runtime.backend import Backend, OnnxBackend
 from wildread.runtime.folder import WEIGHTS, WORDS, ModelFolder
 from wildread.runtime.looks import Viewer
@@ -65,6 +65,37 @@ class Reader:
     def alphabet(self) -> str:
         """The characters that the model can read."""
         return self._pipeline.viewer.alphabet.characters
+
+    def read(
+        self,
+        image: ImageLike,
+        *,
+        allow: str | None = None,
+        pattern: str | re.Pattern[str] | None = None,
+        lexicon: Iterable[str] | None = None,
+        min_confidence: float = 0,
+    ) -> Scene:
+        """Find and read the text in a photo. Constraints pick out the words, or runs of words, that match."""
+        read = self.scene_reader(allow=allow, pattern=pattern, lexicon=lexicon, min_confidence=min_confidence)
+        return read(image, name_of(image))
+
+    def scene_reader(
+        self,
+        *,
+        allow: str | None = None,
+        pattern: str | re.Pattern[str] | None = None,
+        lexicon: Iterable[str] | None = None,
+        min_confidence: float = 0,
+    ) -> Callable[[ImageLike, str], Scene]:
+        """As `crop_reader`, for photos."""
+        constraint = constrain(self._pipeline.viewer.alphabet, allow, pattern, lexicon)
+
+        def read(image: ImageLike, name: str) -> Scene:
+            pixels = load_image(image, name)
+            words = [w for w in [self._pipeline.read(pixels, constraint)] if w.text and w.confidence >= min_confidence]
+            return Scene(words, words, [0] * len(words), (pixels.shape[1], pixels.shape[0]))
+
+        return read
 
     def read_crop(
         self,

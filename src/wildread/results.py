@@ -48,3 +48,35 @@ class Reading:
             "chars": [char.to_dict() for char in self.chars],
             "alternatives": [alternative.to_dict() for alternative in self.alternatives],
         }
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The text of a whole photo."""
+
+    lines: list[Reading]
+    """In reading order. A line's text is its words', with a space between."""
+    words: list[Reading]
+    """In reading order."""
+    line_numbers: list[int] = field(repr=False)
+    """For each word, its index in `lines`."""
+    size: tuple[int, int]
+    """The photo's width and height."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+    @property
+    def confidence(self) -> float:
+        """That of the least sure word, or 0 without one."""
+        return min((word.confidence for word in self.words), default=0.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "confidence": self.confidence,
+            "size": list(self.size),
+            "words": [word.to_dict() | {"line": n} for word, n in zip(self.words, self.line_numbers, strict=True)],
+            "lines": [line.to_dict() for line in self.lines],
+        }

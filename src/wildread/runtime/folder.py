@@ -1,4 +1,4 @@
-"""Model folders: finding one, and reading what it says about itself. docs/models.md has the format."""
+"""Model folders: finding one, and reading what it says about itself. docs/architecture.md has the format."""
 
 import json
 import os

@@ -1,0 +1,108 @@
+"""A band of a photo, slanted or curved, and the straight crop that is cut along it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wildread.imaging.prepare import Pixels
+
+Points = NDArray[np.float64]
+"""Rows of (x, y), where a pixel's top left corner is a whole number."""
+
+_LONGEST_CROP = 30_000  # OpenCV's limit is 32,767
+
+
+@dataclass(frozen=True)
+class Strip:
+    """Two edges of as many points, each from the start of the text to its end."""
+
+    top: Points
+    bottom: Points
+
+    @classmethod
+    def of(cls, polygon: ArrayLike) -> "Strip":
+        """From a label's outline: along the top, and back along the bottom. Any other gets a turned rectangle."""
+        points = np.asarray(polygon, np.float64).reshape(-1, 2)
+        half = len(points) // 2
+        if len(points) % 2 == 0 and half > 1:
+            strip = cls(points[:half], points[: half - 1 : -1])
+            along = np.diff(strip.top + strip.bottom, axis=0)
+            down = strip.bottom[1:] + strip.bottom[:-1] - strip.top[1:] - strip.top[:-1]
+            if (along[:, 0] * down[:, 1] > along[:, 1] * down[:, 0]).all():
+                return strip
+        return cls.around(points)
+
+    @classmethod
+    def around(cls, points: ArrayLike) -> "Strip":
+        """The least rectangle that holds some points, taken to run nearer to level than to upright."""
+        corners = cv2.boxPoints(cv2.minAreaRect(np.asarray(points, np.float32))).astype(np.float64)  # clockwise
+        sides = np.roll(corners, -1, 0) - corners
+        corners = np.roll(corners, -int((sides[:, 0] / (np.hypot(*sides.T) + 1e-9)).argmax()), 0)
+        return cls(corners[:2], corners[:1:-1])
+
+    @cached_property
+    def _distances(self) -> Points:
+        steps = np.diff(self.top + self.bottom, axis=0) / 2
+        return np.concatenate([[0], (np.hypot(*steps.T) + 1e-6).cumsum()])
+
+    @property
+    def length(self) -> float:
+        return float(self._distances[-1])
+
+    @cached_property
+    def height(self) -> float:
+        return float(np.hypot(*(self.bottom - self.top).T).mean()) + 1e-6
+
+    @property
+    def outline(self) -> Points:
+        return np.vstack([self.top, self.bottom[::-1]])
+
+    def _edges(self, along: ArrayLike) -> tuple[Points, Points]:
+        """Each edge's points at shares of the length. Past its ends, a strip runs straight on."""
+        distances, wanted = self._distances, np.asarray(along, np.float64) * self.length
+        piece = (distances.searchsorted(wanted) - 1).clip(0, len(distances) - 2)
+        share = ((wanted - distances[piece]) / np.diff(distances)[piece])[:, None]
+        top, bottom = (edge[piece] * (1 - share) + edge[piece + 1] * share for edge in (self.top, self.bottom))
+        return top, bottom
+
+    def place(self, shares: ArrayLike) -> Points:
+        """Where points of the crop lie in the photo, given as shares of the crop's width and height."""
+        along, down = np.asarray(shares, np.float64).reshape(-1, 2).T
+        top, bottom = self._edges(along)
+        return top + (bottom - top) * down[:, None]
+
+    def grown(self, sides: float, ends: float) -> "Strip":
+        """With margins, in heights: above and below, and before and after."""
+        reach = ends * self.height / self.length
+        top, bottom = self._edges([-reach, *(self._distances[1:-1] / self.length), 1 + reach])
+        margin = (bottom - top) * sides
+        return Strip(top - margin, bottom + margin)
+
+    def turned(self, quarters: int) -> "Strip":
+        """The strip whose crop is this one's, turned counter-clockwise. A quarter turn keeps only the corners."""
+        if quarters % 2 == 0:
+            return Strip(self.bottom[::-1], self.top[::-1]) if quarters % 4 else self
+        corners = np.roll([self.top[0], self.top[-1], self.bottom[-1], self.bottom[0]], -quarters, 0)
+        return Strip(corners[:2], corners[:1:-1])
+
+    def mapped(self, scale: ArrayLike, shift: ArrayLike = 0) -> "Strip":
+        return Strip(self.top * np.asarray(scale) + shift, self.bottom * np.asarray(scale) + shift)
+
+    def cut(self, photo: Pixels, short_side: int = 48) -> Pixels:
+        """The straight crop, at the photo's own scale unless that would be over `short_side`."""
+        scale = min(short_side / min(self.height, self.length), _LONGEST_CROP / max(self.height, self.length), 1)
+        width, height = (max(round(side * scale), 1) for side in (self.length, self.height))
+        size, outline = np.array(photo.shape[1::-1]), self.outline
+        low = (outline.min(0) - 2).clip(0, size - 1).astype(int)
+        high = (outline.max(0) + 3).clip(low + 1, size).astype(int)
+        window = photo[low[1] : high[1], low[0] : high[0]]
+        if scale < 0.75 or max(window.shape) > _LONGEST_CROP:
+            smaller = np.ceil((high - low) * min(scale, _LONGEST_CROP / max(window.shape))).astype(int)
+            window = cv2.resize(window, smaller.tolist(), interpolation=cv2.INTER_AREA)
+        zoom = window.shape[1::-1] / (high - low)
+        top, bottom = ((edge - low) * zoom - 0.5 for edge in self._edges((np.arange(width) + 0.5) / width))
+        places = top + (bottom - top) * ((np.arange(height) + 0.5) / height)[:, None, None]
+        return cv2.remap(window, places.astype(np.float32), np.empty(0), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
