@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from wildread.data.label_options import BY_CONTENT
+from wildread.data.label_options import LabelOptions as LabelOptions
 from wildread.data.tables import read_table
 from wildread.errors import LabelError, needing_extra
 from wildread.imaging.load import load_image
@@ -26,7 +28,7 @@ class LabelledCrop(NamedTuple):
         return load_image(self.source, self.name)
 
 
-def label_files(path: Path) -> list[Path]:
+def label_files(path: Path, options: LabelOptions = BY_CONTENT) -> list[Path]:
     """A label file, or those in a folder and its subfolders. Each is one set."""
     if not path.is_dir():
         if not path.exists():
@@ -42,7 +44,7 @@ def label_files(path: Path) -> list[Path]:
     return files
 
 
-def read_labels(path: Path) -> Iterator[LabelledCrop]:
+def read_labels(path: Path, options: LabelOptions = BY_CONTENT) -> Iterator[LabelledCrop]:
     with path.open("rb") as file:
         is_parquet = file.read(4) == b"PAR1"
     if is_parquet:

@@ -1,0 +1,130 @@
+"""How well the words of whole photos are found and read."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wildread.data.photos import Word
+from wildread.errors import needing_extra
+from wildread.evaluation.protocols import Protocol
+from wildread.results import Polygon
+
+with needing_extra("data", "Scoring photos"):
+    import shapely
+
+_LEAST_OVERLAP = 0.5
+
+
+@dataclass
+class Hits:
+    right: int = 0
+    found: int = 0
+    wanted: int = 0
+
+    def add(self, right: int, found: int, wanted: int) -> None:
+        self.right, self.found, self.wanted = self.right + right, self.found + found, self.wanted + wanted
+
+    @property
+    def precision(self) -> float:
+        return 100 * self.right / max(self.found, 1)
+
+    @property
+    def recall(self) -> float:
+        return 100 * self.right / max(self.wanted, 1)
+
+    @property
+    def f(self) -> float:
+        return 200 * self.right / max(self.found + self.wanted, 1)
+
+
+@dataclass
+class SceneScore:
+    """Counts are summed over photos. Every figure is in percent."""
+
+    protocol: Protocol = Protocol.P36
+    count: int = 0
+    detection: Hits = field(default_factory=Hits)
+    end_to_end: Hits = field(default_factory=Hits)
+    bag: Hits = field(default_factory=Hits)
+    errors: list[str] = field(default_factory=list)
+    """Photos that couldn't be read. Their words count as missed."""
+
+    def add(self, words: list[Word], found: Sequence[tuple[Polygon, str]]) -> None:
+        """Score one photo. A found text may be a whole line."""
+        self.count += 1
+        wanted = [word for word in words if not word.ignore]
+        ignored = _shapes(word.polygon for word in words if word.ignore)
+        shapes, texts = _shapes(polygon for polygon, _ in found), [text for _, text in found]
+
+        middles = shapely.points(np.reshape([np.mean(polygon, 0) for polygon, _ in found], (-1, 2)))
+        centred = shapely.covers(ignored[None], middles[:, None]).any(1)
+        said = self._bag(text for text, dropped in zip(texts, centred, strict=True) if not dropped)
+        written = self._bag(word.text for word in wanted)
+        self.bag.add((said & written).total(), said.total(), written.total())
+
+        hidden = (_shared_areas(shapes, ignored) > _LEAST_OVERLAP * shapely.area(shapes)[:, None]).any(1)
+        kept = np.flatnonzero(~hidden)
+        pairs = _matches(shapes[kept], _shapes(word.polygon for word in wanted))
+        same = self.protocol.normalise
+        self.detection.add(len(pairs), len(kept), len(wanted))
+        self.end_to_end.add(sum(same(texts[kept[f]]) == same(wanted[w].text) for f, w in pairs), len(kept), len(wanted))
+
+    def _bag(self, texts: Iterable[str]) -> Counter[str]:
+        return Counter(filter(None, (self.protocol.normalise(word) for text in texts for word in text.split())))
+
+    @property
+    def detection_f(self) -> float:
+        """Outlines matched one to one at an IoU over 0.5. As in ICDAR 2015, a find mostly ignored is dropped."""
+        return self.detection.f
+
+    @property
+    def end_to_end_f(self) -> float:
+        """As `detection_f`, and the text must be right too."""
+        return self.end_to_end.f
+
+    @property
+    def word_f1(self) -> float:
+        """Each photo's words matched as a bag, wherever they are. A find centred in an ignored region is dropped."""
+        return self.bag.f
+
+    @property
+    def word_precision(self) -> float:
+        return self.bag.precision
+
+    @property
+    def word_recall(self) -> float:
+        return self.bag.recall
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {"word_f1": self.word_f1, "word_precision": self.word_precision, "word_recall": self.word_recall}
+        for name, hits in (("detection", self.detection), ("end_to_end", self.end_to_end)):
+            figures |= {f"{name}_f": hits.f, f"{name}_precision": hits.precision, f"{name}_recall": hits.recall}
+        return figures | {"count": self.count, "words": self.detection.wanted, "errors": self.errors}
+
+
+def _shapes(polygons: Iterable[Polygon]) -> NDArray[Any]:
+    """An outline may cross itself, or enclose nothing."""
+    shapes = [shapely.Polygon(polygon if len(polygon) > 2 else None) for polygon in polygons]
+    return shapely.make_valid(np.array(shapes, object))
+
+
+def _shared_areas(rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.float64]:
+    areas = np.zeros((len(rows), len(columns)))
+    row, column = shapely.STRtree(columns).query(rows)
+    areas[row, column] = shapely.area(shapely.intersection(rows[row], columns[column]))
+    return areas
+
+
+def _matches(found: NDArray[Any], wanted: NDArray[Any]) -> list[tuple[int, int]]:
+    """Pairs of indices, the best overlaps first."""
+    shared = _shared_areas(found, wanted)
+    overlaps = shared / (shapely.area(found)[:, None] + shapely.area(wanted) - shared + 1e-9)
+    taken: dict[int, int] = {}
+    for row, column in sorted(np.argwhere(overlaps > _LEAST_OVERLAP).tolist(), key=lambda at: -overlaps[*at]):
+        if row not in taken and column not in taken.values():
+            taken[row] = column
+    return list(taken.items())
