@@ -69,7 +69,7 @@ def test_what_is_unclear_is_refused_by_name(tmp_path, content, message):
 
 def test_a_row_taken_for_a_title_is_reported(tmp_path, caplog):
     caplog.set_level("INFO")
-    assert read(tmp_path, "a.ppm\tONE\nb.png\tTWO\n") == [("b.png", "TWO")]
+    assert read(tmp_path, "Shop signs\nb.png\tTWO\n") == [("b.png", "TWO")]
     assert "line 1: taken for a title" in caplog.text
 
 
@@ -79,5 +79,5 @@ def test_parquet(tmp_path):
     pq.write_table(pa.table({"image": images, "label": [3, 4]}), tmp_path / "numbers.parquet")
     good, numbers = label_files(tmp_path)
     assert [crop[:2] for crop in read_labels(good)] == [(b"pixels", "007"), (tmp_path / "b.png", "")]
-    with pytest.raises(LabelError, match="row 1: label is 3, not a string"):
+    with pytest.raises(LabelError, match="row 1: label is 3, which may be a class number"):
         list(read_labels(numbers))

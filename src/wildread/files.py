@@ -1,5 +1,7 @@
 """Read text as people save it, and write a file or a folder whole or not at all."""
 
+import codecs
+import errno
 import os
 import re
 import shutil
@@ -8,12 +10,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]")
+"""Any bytes decode as Windows-1252, but these come from another script's code page, or from damaged UTF-8."""
 
-def read_lines(path: Path) -> list[str]:
+
+def read_lines(path: Path, encoding: str | None = None) -> list[str]:
+    """UTF-8, UTF-16 with a byte-order mark, or Windows-1252, unless another encoding is named."""
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    return re.split(r"\r\n|\r|\n", text or "")
+    content = path.read_bytes()
+    decoded = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"])
+    used, text = decoded.original_encoding or "utf-8", decoded.unicode_markup or ""
+    if encoding:
+        plausible = codecs.lookup(used).name == codecs.lookup(encoding).name
+    else:
+        plausible = used.startswith("utf") or (used == "windows-1252" and not _NOT_WESTERN.search(content))
+    if content and (not plausible or text.count("\0") > len(text) / 4):
+        expected = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise OSError(errno.EILSEQ, f"not text in {expected}; save it as UTF-8", str(path))
+    return re.split(r"\r\n|\r|\n", text)
 
 
 def clear_drafts(folder: Path) -> None:

@@ -1,17 +1,27 @@
-"""Labelled crops, from Parquet files and from tables of text. A file's content tells which it is."""
+"""Labelled crops, from a label file of any format. Photos give their words, cut out."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from random import Random
+from typing import NamedTuple, TypeVar
 
-from wildread.data.label_options import BY_CONTENT
-from wildread.data.label_options import LabelOptions as LabelOptions
-from wildread.data.tables import read_table
-from wildread.errors import LabelError, needing_extra
+import numpy as np
+from PIL import Image
+
+from wildread.data.formats.entry import Entry, Word
+from wildread.data.formats.recognise import LabelSet, label_files, label_sets
+from wildread.data.label_options import BY_CONTENT, LabelOptions
+from wildread.errors import ImageError, LabelError
 from wildread.imaging.load import load_image
 from wildread.imaging.prepare import Pixels
+from wildread.results import Polygon
 
-_SUFFIXES = {".parquet", ".tsv", ".txt", ".csv"}
+__all__ = ["LabelOptions", "LabelSet", "LabelledCrop", "label_files", "label_sets", "read_labels"]
+
+Item = TypeVar("Item")
+
+_CUT_SIDE = 64
 
 
 class LabelledCrop(NamedTuple):
@@ -19,66 +29,69 @@ class LabelledCrop(NamedTuple):
     text: str
     origin: str
     """The file and the line or row, for messages."""
+    fault: str = ""
+    """Why a word couldn't be cut from its photo."""
 
     @property
     def name(self) -> str:
         return f"{self.origin}: {self.source}" if isinstance(self.source, Path) else self.origin
 
     def load(self) -> Pixels:
+        if self.fault:
+            raise ImageError(f"{self.origin}: {self.fault}")
         return load_image(self.source, self.name)
 
 
-def label_files(path: Path, options: LabelOptions = BY_CONTENT) -> list[Path]:
-    """A label file, or those in a folder and its subfolders. Each is one set."""
-    if not path.is_dir():
-        if not path.exists():
-            raise LabelError(f"{path}: no such file or folder")
-        return [path]
-    files = sorted(
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in _SUFFIXES and file.is_file() and not file.name.startswith(".")
-    )
-    if not files:
-        raise LabelError(f"{path}: no label file ({', '.join(sorted(_SUFFIXES))}) in this folder")
-    return files
-
-
 def read_labels(path: Path, options: LabelOptions = BY_CONTENT) -> Iterator[LabelledCrop]:
-    with path.open("rb") as file:
-        is_parquet = file.read(4) == b"PAR1"
-    if is_parquet:
-        yield from _read_parquet(path)
-    else:
-        for line, image, text in read_table(path):
-            yield LabelledCrop(_image_path(path, image), text, f"{path}, line {line}")
+    """Every crop of a label file, or of a folder of them."""
+    for labels in label_sets(path, options):
+        yield from strictly(crops_of(labels))
 
 
-def _image_path(labels: Path, written: str) -> Path:
-    return labels.parent / written.replace("\\", "/")
+def strictly(rows: Iterable[Item | LabelError]) -> Iterator[Item]:
+    """Stop at the first faulty row."""
+    for row in rows:
+        if isinstance(row, LabelError):
+            raise row
+        yield row
 
 
-def _read_parquet(path: Path) -> Iterator[LabelledCrop]:
-    """The Hugging Face layout: `image` is a struct of `bytes` and `path`, and `text` a string."""
-    with needing_extra("data", "Parquet"):
-        import pyarrow
-        import pyarrow.parquet
+def crops_of(labels: LabelSet, dice: Random | None = None) -> Iterator[LabelledCrop | LabelError]:
+    """With dice, in a scattered order. Words marked illegible are no crops."""
+    for row in labels.read(dice):
+        if isinstance(row, LabelError):
+            yield row
+        elif isinstance(label := row[0].label, str):
+            yield LabelledCrop(row[1], label, row[0].origin)
+        else:
+            yield from _words(row[0], label, row[1])
 
+
+def _words(entry: Entry, words: list[Word], source: bytes | Path) -> Iterator[LabelledCrop]:
     try:
-        file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
-        names = {name.lower(): name for name in file.schema_arrow.names}
-        columns = [names.get("image"), names.get("text") or names.get("label")]
-        if None in columns:
-            raise LabelError(f"{path}: needs the columns image and text, but has {', '.join(names.values())}")
-        rows = (row for batch in file.iter_batches(256, columns=columns) for row in batch.to_pylist())
-        for number, row in enumerate(rows, 1):
-            origin, (image, text) = f"{path}, row {number}", (row[column] for column in columns)
-            if isinstance(image, dict):
-                image = image.get("bytes") or image.get("path")
-            if not isinstance(image, bytes | str):
-                raise LabelError(f"{origin}: {columns[0]} has neither bytes nor a path")
-            if not isinstance(text, str):
-                raise LabelError(f"{origin}: {columns[1]} is {text!r}, not a string")
-            yield LabelledCrop(image if isinstance(image, bytes) else _image_path(path, image), text.strip(), origin)
-    except pyarrow.ArrowException as error:
-        raise LabelError(f"{path}: damaged Parquet ({str(error).splitlines()[0]})") from None
+        photo, fault = load_image(source, str(source) if isinstance(source, Path) else "the photo"), ""
+    except ImageError as error:
+        photo, fault = None, str(error)
+    for number, word in enumerate(words):
+        if word.ignore:
+            continue
+        place = f"line {entry.word_lines[number]}" if entry.word_lines else f"word {number + 1}"
+        content, why = io.BytesIO(), fault if photo is None else _why_not(word, photo)
+        if photo is not None and not why:
+            Image.fromarray(cut(photo, word.polygon)).save(content, "PNG", compress_level=1)
+        yield LabelledCrop(content.getvalue(), word.text, f"{entry.origin}, {place}", why)
+
+
+def _why_not(word: Word, photo: Pixels) -> str:
+    middle, (height, width) = np.mean(word.polygon, 0), photo.shape[:2]
+    if not (0 <= middle[0] <= width and 0 <= middle[1] <= height):
+        return f"the outline lies outside the photo, which is {width}×{height}"
+    if np.ptp(word.polygon, axis=0).min() < 2:
+        return "the outline is under 2 pixels across"
+    return "" if word.text else "the outline has no text"
+
+
+def cut(photo: Pixels, polygon: Polygon) -> Pixels:
+    from wildread.imaging.strip import Strip  # on demand, as sets of crops need no OpenCV
+
+    return Strip.of(polygon).cut(photo, _CUT_SIDE)

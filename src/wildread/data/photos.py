@@ -4,18 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import pyarrow.parquet
-
+from wildread.data.formats.entry import Word
+from wildread.data.label_options import BY_CONTENT, LabelOptions
+from wildread.data.labels import LabelSet, label_sets, strictly
+from wildread.errors import LabelError
 from wildread.imaging.load import load_image
 from wildread.imaging.prepare import Pixels
-from wildread.results import Polygon
 
-
-class Word(NamedTuple):
-    polygon: Polygon
-    text: str
-    ignore: bool = False
-    """Illegible: finding it is neither a hit nor a miss."""
+__all__ = ["LabelledPhoto", "Word", "photos_of", "read_photos"]
 
 
 class LabelledPhoto(NamedTuple):
@@ -32,10 +28,14 @@ class LabelledPhoto(NamedTuple):
         return load_image(self.source, self.name)
 
 
-def read_photos(path: Path) -> Iterator[LabelledPhoto]:
+def read_photos(path: Path, options: LabelOptions = BY_CONTENT) -> Iterator[LabelledPhoto]:
     """Every photo of a label file, or of a folder of them."""
-    for file in sorted(path.glob("*.parquet")) if path.is_dir() else [path]:
-        batches = pyarrow.parquet.ParquetFile(file).iter_batches(32, columns=["image", "words"])
-        for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-            words = [Word([(x, y) for x, y in w["polygon"]], w["text"], w["ignore"]) for w in row["words"]]
-            yield LabelledPhoto(row["image"]["bytes"], words, f"{file}, row {number}")
+    for labels in label_sets(path, options):
+        yield from photos_of(labels)
+
+
+def photos_of(labels: LabelSet) -> Iterator[LabelledPhoto]:
+    for entry, source in strictly(labels.read()):
+        if isinstance(entry.label, str):
+            raise LabelError(f"{labels.path}: these are labels of crops, not of photos with outlined words")
+        yield LabelledPhoto(source, entry.label, entry.origin)

@@ -1,0 +1,96 @@
+"""What every format is read into: a set of entries, each an image and its label."""
+
+import pickle
+import re
+import unicodedata
+from array import array
+from collections.abc import Iterable, Iterator
+from random import Random
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from wildread.errors import LabelError
+from wildread.imaging.load import SUFFIXES
+from wildread.results import Polygon
+
+ILLEGIBLE = "###"
+
+_UNREADABLE_SUFFIXES = {".avif", ".jp2", ".pbm", ".pgm", ".ppm", ".svg"}  # so that their rows aren't taken for titles
+SUFFIX = f"(?i:{'|'.join(map(re.escape, sorted(SUFFIXES | _UNREADABLE_SUFFIXES)))})"
+"""A regular expression for the end of an image's name."""
+_MENTION = re.compile(rf"{SUFFIX}\b")
+_NAME = re.compile(rf'{SUFFIX}("\s*\])?$')  # PaddleOCR may give a list of names
+
+
+class Word(NamedTuple):
+    polygon: Polygon
+    text: str
+    ignore: bool = False
+    """Illegible: finding it is neither a hit nor a miss."""
+
+
+class Entry(NamedTuple):
+    origin: str
+    """The file and the line or row, for messages."""
+    image: bytes | str
+    """A file's content, or its path as the labels write it."""
+    label: str | list[Word]
+    word_lines: tuple[int, ...] = ()
+    """Where each word has a line of its own."""
+
+
+Row = Entry | LabelError
+"""A faulty row doesn't end a set, so that `data check` can list them all."""
+
+
+class NoLabelsError(LabelError):
+    """A file is in no label format at all, as a README is."""
+
+
+class Rows(Protocol):
+    def __len__(self) -> int: ...
+
+    def read(self, dice: Random | None = None) -> Iterator[Row]:
+        """Every row once. With dice, in as random an order as the format allows."""
+
+
+class PackedRows:
+    """Rows in one block of memory, a third the size of their objects, which forked processes can share."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self._content, self._ends = bytearray(), array("q", [0])
+        for row in rows:
+            self._content += pickle.dumps(tuple(row) if isinstance(row, Entry) else row)
+            self._ends.append(len(self._content))
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def read(self, dice: Random | None = None) -> Iterator[Row]:
+        for number in scattered(len(self), dice):
+            row = pickle.loads(self._content[self._ends[number] : self._ends[number + 1]])
+            yield Entry(*row) if isinstance(row, tuple) else row
+
+
+def scattered(count: int, dice: Random | None) -> Iterator[int]:
+    """Each number under `count` once, without a list of them: in order or, with dice, by long strides."""
+    start, stride = 0, 1
+    if dice and count:
+        start, stride = dice.randrange(count), dice.randint(count // 4 + 1, count // 2 + 1)
+        while np.gcd(stride, count) > 1:
+            stride += 1
+    return ((start + step * stride) % count for step in range(count))
+
+
+def names_an_image(cell: object) -> bool:
+    return isinstance(cell, str) and bool(_NAME.search(cell))
+
+
+def mentions_an_image(line: str) -> bool:
+    return bool(_MENTION.search(line))
+
+
+def tidy(label: str) -> str:
+    """Without the differences that no image shows: how accents are stored, and what kind of gap parts the words."""
+    return " ".join(unicodedata.normalize("NFC", label).replace("\ufeff", "").replace("\u200b", "").split())
