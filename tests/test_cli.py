@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, draw, encode, run
 
 from wildread import Reading
-from wildread.bulk import Outcome
+from wildread.bulk.outcomes import Outcome
 from wildread.cli.rows import csv_row, jsonl_row, text_row
 
 
@@ -63,7 +63,7 @@ def test_one_file_prints_just_its_text(folder):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["read", "x.png"], "add --crop"),
+        (["read", "x.png", "--model", "./nowhere"], "nor a folder"),
         (["read", "--crop", "x.png", "--pattern", "(a"], "can't be compiled"),
         (["read", "--crop", "x.png", "--lexicon", "none.txt"], "none.txt: No such file"),
         (["eval", "nowhere"], "nowhere: no such file"),
@@ -88,7 +88,9 @@ def test_a_missing_extra_says_how_to_install_it():
     [("=1+1", "'=1+1"), ("-17.05", "-17.05"), ("-2+3", "'-2+3"), ("@SUM(A1)", "'@SUM(A1)"), ("a,b", "a,b")],
 )
 def test_text_stays_text_in_a_spreadsheet(text, cell):
-    assert next(csv.reader([csv_row(Outcome(text, Reading(text, 1.0, [])))]))[:2] == [cell, cell]
+    path, written, *_ = next(csv.reader([csv_row(Outcome(text, Reading(text, 1.0, [])))]))
+    assert written == cell
+    assert path == cell.replace("'", "./")
 
 
 def test_a_files_name_cannot_drive_the_terminal():

@@ -10,10 +10,12 @@ from wildread.runtime.pipeline import Decoding
 
 _MODEL, _CONSTRAINTS = "Model", "Constraints"
 
-Model = Annotated[str, Option(help="A shipped model's name, or a model folder.", rich_help_panel=_MODEL)]
+Model = Annotated[
+    str, Option(help="A shipped model's name, a model folder, or owner/name on Hugging Face.", rich_help_panel=_MODEL)
+]
 Threads = Annotated[
     int | None,
-    Option(min=1, help="Crops to read at once.", show_default="the usable cores", rich_help_panel=_MODEL),
+    Option(min=1, help="Images to read at once.", show_default="the usable cores", rich_help_panel=_MODEL),
 ]
 Device = Annotated[str, Option(help="cpu, or a torch device such as cuda.", rich_help_panel=_MODEL)]
 Prior = Annotated[bool, Option(help="Favour common English words when unsure.", rich_help_panel=_MODEL)]

@@ -1,0 +1,37 @@
+"""Outcomes as Arrow tables, with the columns of a JSONL row."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from wildread.bulk.outcomes import Outcome
+
+_TEXT = [("text", pa.string()), ("confidence", pa.float64())]
+_POLYGON = ("polygon", pa.list_(pa.list_(pa.float64())))
+_READING = [
+    *_TEXT,
+    _POLYGON,
+    ("angle", pa.int32()),
+    ("chars", pa.list_(pa.struct([*_TEXT, _POLYGON]))),
+    ("alternatives", pa.list_(pa.struct(_TEXT))),
+]
+_SCENE = [
+    *_TEXT,
+    ("size", pa.list_(pa.int32())),
+    ("words", pa.list_(pa.struct([*_READING, ("line", pa.int32())]))),
+    ("lines", pa.list_(pa.struct(_READING))),
+]
+_NAMING = ("path", "error", "note")
+
+
+def schema(crop: bool) -> pa.Schema:
+    """Fixed, so that a batch of errors or of blank images has the same types as any other."""
+    path, *problems = ((name, pa.string()) for name in _NAMING)
+    return pa.schema([path, *(_READING if crop else _SCENE), *problems])
+
+
+def as_table(outcomes: Iterable[Outcome], crop: bool) -> pa.Table:
+    rows = [outcome.to_dict() for outcome in outcomes]
+    for row in rows:  # Arrow's strings are UTF-8, and a file's name need not be
+        row |= {key: row[key].encode(errors="backslashreplace").decode() for key in _NAMING if row.get(key)}
+    return pa.Table.from_pylist(rows, schema(crop))

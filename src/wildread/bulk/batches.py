@@ -1,0 +1,81 @@
+"""A callable for Ray Data's `map_batches`. It needs pyarrow, and not Ray itself."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from wildread.bulk.outcomes import FileReader, Outcome
+from wildread.bulk.walk import File
+from wildread.errors import WildreadError, needing_extra
+from wildread.reader import Reader
+from wildread.runtime.workers import in_order
+
+with needing_extra("ray", "reading batches"):
+    import pyarrow as pa
+
+    from wildread.bulk.arrow import as_table, schema
+
+_SOURCES = ("image", "bytes", "path")
+
+
+class BatchReader:
+    """Holds one model, and turns a batch of images into one row each.
+
+    Args:
+        crop: whether each image is one word or line, and not a photo.
+        column: where the images are. By default, the first there is of "image", "bytes" and "path".
+        min_confidence, allow, pattern, lexicon: as for `Reader.read`.
+        threads: one by default, as Ray gives a worker one CPU.
+        settings: for `Reader`.
+    """
+
+    def __init__(
+        self,
+        *,
+        crop: bool = False,
+        column: str | None = None,
+        min_confidence: float = 0,
+        allow: str | None = None,
+        pattern: str | re.Pattern[str] | None = None,
+        lexicon: Iterable[str] | None = None,
+        threads: int = 1,
+        **settings: Any,
+    ) -> None:
+        reader = Reader(threads=threads, **settings)
+        self._read = FileReader(reader, crop, min_confidence, allow=allow, pattern=pattern, lexicon=lexicon)
+        self._crop, self._column, self._threads = crop, column, threads
+
+    def __call__(self, batch: Any) -> pa.Table:
+        """The images' column is dropped, unless it holds their paths. The others are kept."""
+        names = batch.column_names if isinstance(batch, pa.Table) else list(batch)
+        wanted = [self._column] if self._column else _SOURCES
+        if (source := next((name for name in wanted if name in names), None)) is None:
+            raise WildreadError(f"no column {' or '.join(wanted)} among {', '.join(names)}; name one with column=")
+        kept = [name for name in names if name not in (source, "path")]
+        if clashes := [name for name in kept if name in schema(self._crop).names]:
+            raise WildreadError(f"the results would replace the column {clashes[0]}; rename or drop it first")
+
+        images = _cells(batch[source])
+        paths = _cells(batch["path"]) if "path" in names else [None] * len(images)
+        table = self.read(map(_job, paths, images))
+        for name in kept:
+            table = table.append_column(name, batch[name] if isinstance(batch, pa.Table) else pa.array(batch[name]))
+        return table
+
+    def read(self, jobs: Iterable[tuple[File, Any]]) -> pa.Table:
+        """One row for each file, given with its image."""
+        outcomes: Iterable[Outcome] = in_order(lambda job: self._read(*job), jobs, self._threads)
+        return as_table(outcomes, self._crop)
+
+
+def _cells(column: Any) -> list[Any]:
+    return column.to_pylist() if isinstance(column, pa.ChunkedArray) else list(column)
+
+
+def _job(path: Any, image: Any) -> tuple[File, Any]:
+    if isinstance(image, dict):  # as Hugging Face stores an image
+        path, image = path or image.get("path"), image.get("bytes") or image.get("path")
+    name = next((str(text) for text in (path, image) if isinstance(text, str | os.PathLike)), "the image")
+    missing = image is None or isinstance(image, float)  # pandas has NaN for None
+    return File(name, error=f"{name}: the cell is empty" if missing else None), image

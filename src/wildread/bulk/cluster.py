@@ -1,0 +1,95 @@
+"""Read files on a Ray cluster, with one model in each worker."""
+
+import itertools
+import logging
+import os
+import pickle
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from wildread.bulk.batches import BatchReader, pa
+from wildread.bulk.walk import File
+from wildread.errors import WildreadError, needing_extra
+
+_PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Despite its name this holds on Linux too. Without it, Ray swaps a loopback address for the one that faces a
+    # public DNS server, and a local instance listens on that. A driver that joins a cluster takes its node's address.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
+_LOT = {True: 512, False: 32}
+"""The most crops, or photos, in one task: a few seconds' work."""
+_RETRIES = 5
+"""A task that kills this many workers ends the run, where Ray would try it for ever."""
+
+
+@contextmanager
+def connected(address: str) -> Iterator[str]:
+    """Join a cluster, or start one on loopback for "local", and yield its address. Call it before Ray is imported."""
+    os.environ.update(_PRIVATE)
+    with needing_extra("ray", "--ray"):
+        import ray
+        import ray.data
+    if "://" in address:
+        raise WildreadError(f"{address}: Ray Data can't run through Ray Client; run on a node, with --ray auto")
+    # Even with the dashboard and usage statistics off, Ray's API server asks three clouds' metadata services where it
+    # is running. No setting stops that, and Ray Data works without the server, so a local instance goes without.
+    no_api_server = patch("ray._private.node.Node.start_api_server") if address == "local" else nullcontext()
+    try:
+        with no_api_server:
+            context = ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise WildreadError(f"--ray {address}: {error}") from None
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    ray.data.DataContext.get_current().enable_progress_bars = False
+    try:
+        yield context.address_info["gcs_address"]
+    finally:
+        ray.shutdown()
+
+
+def read_on_cluster(files: Iterable[File], *, crop: bool, threads: int, **settings: Any) -> Iterator[pa.Table]:
+    """Tables of rows, as workers finish them. A file that was skipped has a row with only its note."""
+    import ray
+
+    gpu = settings.get("device", "cpu").startswith("cuda")
+    resources = ray.cluster_resources()
+    workers = max(1, int(min(resources.get("CPU", 0) // threads, resources.get("GPU", 0) if gpu else float("inf"))))
+    if not (lots := list(_lots(files, workers, _LOT[crop]))):
+        return
+    rows = ray.data.from_blocks(lots).map_batches(
+        _Worker,
+        fn_constructor_args=[Path.cwd()],
+        fn_constructor_kwargs={"crop": crop, "threads": threads, **settings},
+        compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=min(workers, len(lots)), max_size=len(lots)),
+        batch_size=None,
+        batch_format="pyarrow",
+        num_cpus=threads,
+        num_gpus=int(gpu),
+        max_task_retries=_RETRIES,
+    )
+    try:
+        yield from rows.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+    except ray.exceptions.RayError as error:
+        raise WildreadError(f"a Ray worker failed: {str(error).strip().splitlines()[-1]}") from None
+
+
+def _lots(files: Iterable[File], workers: int, largest: int) -> Iterator[pa.Table]:
+    """One block a task. They start small, so that a short job is spread too."""
+    stream = iter(files)
+    for number in itertools.count():
+        if not (lot := list(itertools.islice(stream, min(4 * (1 + number // workers) ** 2, largest)))):
+            return
+        yield pa.table({"files": [pickle.dumps(lot)]})
+
+
+class _Worker:
+    def __init__(self, folder: Path, **settings: Any) -> None:
+        self._folder, self._reader = folder, BatchReader(**settings)
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        files = [file for lot in batch["files"].to_pylist() for file in pickle.loads(lot)]
+        return self._reader.read((file, self._folder / file.path) for file in files)

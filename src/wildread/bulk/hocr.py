@@ -1,0 +1,88 @@
+"""hOCR 1.2, nested as Tesseract nests it: page, area, paragraph, line, word."""
+
+import itertools
+import math
+import re
+from html import escape
+
+from wildread.results import Polygon, Reading, Scene
+
+HEAD = """<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE html>
+<html xmlns="http://www.w3.org/1999/xhtml">
+<head>
+<title></title>
+<meta http-equiv="Content-Type" content="text/html;charset=utf-8"/>
+<meta name="ocr-system" content="wildread"/>
+<meta name="ocr-capabilities" content="ocr_page ocr_carea ocr_par ocr_line ocrx_word ocrp_wconf ocrp_poly"/>
+</head>
+<body>
+"""
+FOOT = "</body>\n</html>\n"
+_NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def page(result: Scene | Reading, name: str, number: int = 0) -> str:
+    """One image's part of a document, which goes between HEAD and FOOT. Pages count from 0."""
+    scene = result if isinstance(result, Scene) else _as_scene(result)
+    ids = itertools.count(1)
+
+    def opening(tag: str, kind: str, *properties: str) -> str:
+        unique = f"{kind.partition('_')[2]}_{number + 1}_{next(ids)}"
+        return f'<{tag} class="{kind}" id="{unique}" title="{_escaped("; ".join(properties))}">'
+
+    words_of: list[list[Reading]] = [[] for _ in scene.lines]
+    for word, line_number in zip(scene.words, scene.line_numbers, strict=True):
+        words_of[line_number] += _split(word)
+    quoted = name.replace("\\", "\\\\").replace('"', '\\"')
+    width, height = scene.size
+    parts = [opening("div", "ocr_page", f'image "{quoted}"', f"bbox 0 0 {width} {height}", f"ppageno {number}")]
+    # Text in a photo has no paragraphs, so each line is an area of its own.
+    for line, words in zip(scene.lines, words_of, strict=True):
+        box = _bbox([*line.polygon, *(point for word in words for point in word.polygon)], scene.size)
+        parts.append(" " + opening("div", "ocr_carea", box) + opening("p", "ocr_par", box))
+        parts.append("  " + opening("span", "ocr_line", box, *([f"textangle {line.angle}"] if line.angle else [])))
+        for word in words:
+            sureness = f"x_wconf {round(100 * word.confidence)}"
+            outline = "poly " + " ".join(f"{x} {y}" for x, y in _within(word.polygon, scene.size))
+            start = opening("span", "ocrx_word", _bbox(word.polygon, scene.size), sureness, outline)
+            parts.append(f"   {start}{_escaped(word.text)}</span>")
+        parts += ["  </span>", " </p></div>"]
+    return "\n".join([*parts, "</div>\n"])
+
+
+def _as_scene(crop: Reading) -> Scene:
+    words = [crop] if crop.text else []
+    xs, ys = zip(*crop.polygon, strict=True)
+    return Scene(words, words, [0] * len(words), (math.ceil(max(xs)), math.ceil(max(ys))))
+
+
+def _split(reading: Reading) -> list[Reading]:
+    """An hOCR word has no spaces. Each part takes the box of its characters, and the confidence of the whole."""
+    if " " not in reading.text or len(reading.chars) != len(reading.text):
+        return [reading]
+    parts = []
+    for match in re.finditer(r"[^ ]+", reading.text):
+        left, top, right, bottom = _bounds([p for char in reading.chars[slice(*match.span())] for p in char.polygon])
+        parts.append(
+            Reading(match[0], reading.confidence, [(left, top), (right, top), (right, bottom), (left, bottom)])
+        )
+    return parts
+
+
+def _bounds(polygon: Polygon) -> tuple[int, int, int, int]:
+    xs, ys = zip(*polygon, strict=True)
+    return math.floor(min(xs)), math.floor(min(ys)), math.ceil(max(xs)), math.ceil(max(ys))
+
+
+def _within(polygon: Polygon, size: tuple[int, int]) -> list[tuple[int, int]]:
+    return [(min(max(round(x), 0), size[0]), min(max(round(y), 0), size[1])) for x, y in polygon]
+
+
+def _bbox(polygon: Polygon, size: tuple[int, int]) -> str:
+    left, top, right, bottom = _bounds(polygon)
+    return "bbox " + " ".join(f"{x} {y}" for x, y in _within([(left, top), (right, bottom)], size))
+
+
+def _escaped(text: str) -> str:
+    return escape(_NOT_XML.sub(lambda match: ascii(match[0])[1:-1], text))
