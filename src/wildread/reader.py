@@ -4,12 +4,14 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wildread.errors import ImageError, WildreadError, needing_extra
+from wildread.errors import ImageError, ModelError, WildreadError, needing_extra
 from wildread.imaging.load import ImageLike, load_image, name_of
+from wildread.imaging.prepare import Pixels
 from wildread.results import Reading, Scene
 from wildread.runtime.backend import Backend, OnnxBackend
 from wildread.runtime.folder import WEIGHTS, WORDS, ModelFolder
@@ -20,12 +22,16 @@ from wildread.text.constraints import constrain
 from wildread.text.prior import WordPrior
 from wildread.text.word_table import WordTable
 
+if TYPE_CHECKING:
+    from wildread.runtime.photos import PhotoPipeline
+
 
 class Reader:
     """Reads text in images. One reader is safe across threads, and can be pickled.
 
     Args:
         model: a shipped model's name, or a model folder.
+        detector: the same, for the model that finds the words in a photo.
         threads: how many crops to read at once. By default, the cores that the process may use.
         device: "cpu" for ONNX Runtime, or a torch device such as "cuda".
         prior: whether common English words get the benefit of a doubt.
@@ -37,6 +43,7 @@ class Reader:
         self,
         model: str | os.PathLike[str] = "vst",
         *,
+        detector: str | os.PathLike[str] = "detector",
         threads: int | None = None,
         device: str = "cpu",
         prior: bool = True,
@@ -48,9 +55,12 @@ class Reader:
         if decoding not in list(Decoding):
             raise WildreadError(f"decoding is one of {', '.join(Decoding)}, not {decoding!r}")
         folder = ModelFolder(model)
+        if folder.finds:
+            raise ModelError(f"{model} is a detector, and model must be a recogniser")
         self.threads = threads or usable_cores()
-        self._settings = {
+        self._settings: dict[str, Any] = {
             "model": model if folder.shipped else folder.path,
+            "detector": detector if detector == "detector" else ModelFolder(detector).path,
             "threads": threads, "device": device, "prior": prior, "rotate": rotate, "decoding": decoding,
         }  # fmt: skip
         self._pipeline = CropPipeline(
@@ -60,6 +70,18 @@ class Reader:
             rotate,
             Decoding(decoding),
         )
+
+    @cached_property
+    def photo_pipeline(self) -> "PhotoPipeline":
+        """Made on demand, so that reading crops loads neither the detector nor OpenCV."""
+        from wildread.runtime.finder import Finder
+        from wildread.runtime.photos import PhotoPipeline
+
+        folder = ModelFolder(self._settings["detector"])
+        if not folder.finds:
+            raise ModelError(f"{folder.path} is a recogniser, and detector must be a detector")
+        finder = Finder(_detect(folder, self._settings["device"]))
+        return PhotoPipeline(finder, self._pipeline, folder.calibration["finds"])
 
     @property
     def alphabet(self) -> str:
@@ -76,8 +98,8 @@ class Reader:
         min_confidence: float = 0,
     ) -> Scene:
         """Find and read the text in a photo. Constraints pick out the words, or runs of words, that match."""
-        read = self.scene_reader(allow=allow, pattern=pattern, lexicon=lexicon, min_confidence=min_confidence)
-        return read(image, name_of(image))
+        constraint = constrain(self._pipeline.viewer.alphabet, allow, pattern, lexicon)
+        return self.photo_pipeline.read(load_image(image), constraint, min_confidence, self.threads)
 
     def scene_reader(
         self,
@@ -87,15 +109,10 @@ class Reader:
         lexicon: Iterable[str] | None = None,
         min_confidence: float = 0,
     ) -> Callable[[ImageLike, str], Scene]:
-        """As `crop_reader`, for photos."""
+        """As `crop_reader`, for photos. Each is read on one thread, so that the caller can read several at once."""
         constraint = constrain(self._pipeline.viewer.alphabet, allow, pattern, lexicon)
-
-        def read(image: ImageLike, name: str) -> Scene:
-            pixels = load_image(image, name)
-            words = [w for w in [self._pipeline.read(pixels, constraint)] if w.text and w.confidence >= min_confidence]
-            return Scene(words, words, [0] * len(words), (pixels.shape[1], pixels.shape[0]))
-
-        return read
+        pipeline = self.photo_pipeline
+        return lambda image, name: pipeline.read(load_image(image, name), constraint, min_confidence)
 
     def read_crop(
         self,
@@ -163,6 +180,14 @@ class Reader:
 
     def __setstate__(self, settings: dict[str, Any]) -> None:
         Reader.__init__(self, **settings)
+
+
+def _detect(folder: ModelFolder, device: str) -> Callable[[Pixels], list[Pixels]]:
+    if device == "cpu":
+        return OnnxBackend({"detector": folder.file(folder.graphs["detector"])}).detect
+    from wildread.nn.backend import find_device, load_detector, torch_detect
+
+    return torch_detect(load_detector(folder.network, folder.file(WEIGHTS)).to(find_device(device)))
 
 
 def _backend(folder: ModelFolder, device: str) -> Backend:

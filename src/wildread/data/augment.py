@@ -54,9 +54,7 @@ def _motion_blur(image: Pixels, dice: Dice, length: float) -> Pixels:
     return cv2.filter2D(image, -1, kernel / kernel.sum())
 
 
-def augment(image: Pixels, length: int, dice: Dice) -> Pixels:
-    """Show a real crop of `length` characters anew, so that it can't be learnt by heart."""
-    image = _warp(image, dice)
+def recolour(image: Pixels, dice: Dice, negative: float = 0.35) -> Pixels:
     if dice.chance(0.15):
         image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     elif dice.chance(0.7):
@@ -64,8 +62,12 @@ def augment(image: Pixels, length: int, dice: Dice) -> Pixels:
     if dice.chance(0.5):
         curve = 255 * np.linspace(0, 1, 256) ** dice.log_uniform(0.6, 1.6)
         image = cv2.LUT(image, curve.round().astype(np.uint8))
-    if dice.chance(0.35):
-        image = 255 - image
+    return 255 - image if dice.chance(negative) else image
+
+
+def augment(image: Pixels, length: int, dice: Dice) -> Pixels:
+    """Show a real crop of `length` characters anew, so that it can't be learnt by heart."""
+    image = recolour(_warp(image, dice), dice)
     height, width = image.shape[:2]
     lit = image.astype(np.float32)
     if dice.chance(0.3):

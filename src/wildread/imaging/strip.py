@@ -1,5 +1,7 @@
 """A band of a photo, slanted or curved, and the straight crop that is cut along it."""
 
+import itertools
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +15,10 @@ Points = NDArray[np.float64]
 """Rows of (x, y), where a pixel's top left corner is a whole number."""
 
 _LONGEST_CROP = 30_000  # OpenCV's limit is 32,767
+
+
+def _unit(vector: Points) -> Points:
+    return vector / length if (length := math.hypot(*vector)) else np.array([1.0, 0])
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,8 @@ class Strip:
 
     @cached_property
     def _distances(self) -> Points:
-        steps = np.diff(self.top + self.bottom, axis=0) / 2
-        return np.concatenate([[0], (np.hypot(*steps.T) + 1e-6).cumsum()])
+        steps = itertools.starmap(math.dist, itertools.pairwise((self.top + self.bottom).tolist()))
+        return np.array([0, *itertools.accumulate(step / 2 + 1e-6 for step in steps)])
 
     @property
     def length(self) -> float:
@@ -54,11 +60,34 @@ class Strip:
 
     @cached_property
     def height(self) -> float:
-        return float(np.hypot(*(self.bottom - self.top).T).mean()) + 1e-6
+        return sum(map(math.dist, self.top.tolist(), self.bottom.tolist())) / len(self.top) + 1e-6
 
     @property
     def outline(self) -> Points:
-        return np.vstack([self.top, self.bottom[::-1]])
+        return np.concatenate([self.top, self.bottom[::-1]])
+
+    @property
+    def way(self) -> Points:
+        """The unit vector from its start to its end."""
+        return _unit(self.top[-1] + self.bottom[-1] - self.top[0] - self.bottom[0])
+
+    @property
+    def quarters(self) -> int:
+        """The nearest number of quarter turns, counter-clockwise, from left-to-right."""
+        return round(math.atan2(-self.way[1], self.way[0]) / (math.pi / 2)) % 4
+
+    def end(self, which: int) -> tuple[Points, Points]:
+        """The middle of its start (0) or its end (-1), and the way that it runs there."""
+        middle = (self.top + self.bottom) / 2
+        return middle[which], _unit(middle[2 * which + 1] - middle[2 * which])
+
+    def boxed_if_straight(self) -> "Strip":
+        frame = np.array([self.way, self.way[::-1] * [-1, 1]])
+        points = self.outline @ frame.T
+        (left, top), (right, bottom) = points.min(0), points.max(0)
+        if bottom - top > 1.5 * np.hypot(*(self.bottom - self.top).T).max():
+            return self
+        return Strip(np.array([[left, top], [right, top]]), np.array([[left, bottom], [right, bottom]])).moved(frame)
 
     def _edges(self, along: ArrayLike) -> tuple[Points, Points]:
         """Each edge's points at shares of the length. Past its ends, a strip runs straight on."""
@@ -76,10 +105,13 @@ class Strip:
 
     def grown(self, sides: float, ends: float) -> "Strip":
         """With margins, in heights: above and below, and before and after."""
-        reach = ends * self.height / self.length
-        top, bottom = self._edges([-reach, *(self._distances[1:-1] / self.length), 1 + reach])
-        margin = (bottom - top) * sides
-        return Strip(top - margin, bottom + margin)
+        margin = (self.bottom - self.top) * sides
+        top, bottom = self.top - margin, self.bottom + margin
+        for end, inner in ((0, 1), (-1, -2)):
+            way = _unit(self.top[end] + self.bottom[end] - self.top[inner] - self.bottom[inner]) * (ends * self.height)
+            top[end] += way
+            bottom[end] += way
+        return Strip(top, bottom)
 
     def turned(self, quarters: int) -> "Strip":
         """The strip whose crop is this one's, turned counter-clockwise. A quarter turn keeps only the corners."""
@@ -88,8 +120,9 @@ class Strip:
         corners = np.roll([self.top[0], self.top[-1], self.bottom[-1], self.bottom[0]], -quarters, 0)
         return Strip(corners[:2], corners[:1:-1])
 
-    def mapped(self, scale: ArrayLike, shift: ArrayLike = 0) -> "Strip":
-        return Strip(self.top * np.asarray(scale) + shift, self.bottom * np.asarray(scale) + shift)
+    def moved(self, linear: Points, shift: ArrayLike = 0) -> "Strip":
+        """With each point, as a row, multiplied by `linear` and then shifted."""
+        return Strip(self.top @ linear + shift, self.bottom @ linear + shift)
 
     def cut(self, photo: Pixels, short_side: int = 48) -> Pixels:
         """The straight crop, at the photo's own scale unless that would be over `short_side`."""
@@ -105,4 +138,5 @@ class Strip:
         zoom = window.shape[1::-1] / (high - low)
         top, bottom = ((edge - low) * zoom - 0.5 for edge in self._edges((np.arange(width) + 0.5) / width))
         places = top + (bottom - top) * ((np.arange(height) + 0.5) / height)[:, None, None]
-        return cv2.remap(window, places.astype(np.float32), np.empty(0), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        across, down = (places[..., axis].astype(np.float32) for axis in (0, 1))
+        return cv2.remap(window, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -1,8 +1,8 @@
 """The torch back end, for a GPU and for validation during training."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -10,14 +10,24 @@ from safetensors.torch import load_file
 
 from wildread.errors import ModelError
 from wildread.imaging.prepare import Pixels
+from wildread.nn.detector import Detector, DetectorConfig
 from wildread.nn.presets import build, configure
 from wildread.nn.recogniser import Recogniser
 from wildread.nn.strtrans import STRTrans
 from wildread.text.ctc import Table
 
+Loaded = TypeVar("Loaded", bound=torch.nn.Module)
+
 
 def load_network(settings: Mapping[str, Any], weights: Path) -> Recogniser:
-    network = build(configure(settings))
+    return _with_weights(build(configure(settings)), weights)
+
+
+def load_detector(settings: Mapping[str, Any], weights: Path) -> Detector:
+    return _with_weights(Detector(DetectorConfig.model_validate(settings)), weights)
+
+
+def _with_weights(network: Loaded, weights: Path) -> Loaded:
     try:
         network.load_state_dict(load_file(weights))
     except (SafetensorError, RuntimeError) as error:
@@ -30,6 +40,15 @@ def find_device(name: str) -> torch.device:
         return torch.empty(1, device=name).device
     except (AssertionError, RuntimeError, ImportError) as error:
         raise ModelError(f"device {name!r} isn't available ({str(error).splitlines()[0]})") from None
+
+
+def torch_detect(network: Detector) -> Callable[[Pixels], list[Pixels]]:
+    @torch.no_grad()
+    def detect(image: Pixels) -> list[Pixels]:
+        maps = network(torch.tensor(image[None], device=next(network.parameters()).device))
+        return [each[0].cpu().numpy() for each in maps]
+
+    return detect
 
 
 class TorchBackend:

@@ -6,6 +6,7 @@ from typing import Any
 
 from wildread.imaging.prepare import Bucket
 from wildread.nn.convnet import Stage
+from wildread.nn.detector import DetectorConfig
 from wildread.nn.recogniser import Recogniser
 from wildread.nn.strtrans import STRTrans, STRTransConfig
 from wildread.nn.tps import TPSConfig
@@ -50,6 +51,9 @@ PRESETS: dict[str, NetworkConfig] = {
     ),
     "strtrans-compact": STRTransConfig(**_COMPACT, decoder_layers=1, tps=TPSConfig(channels=16, rows=2, columns=6)),
 }  # fmt: skip
+
+
+DETECTOR = DetectorConfig(down=((16, 0), (32, 0), (48, 1), (80, 1), (112, 1)), up=(64, 40, 24))
 
 
 def configure(settings: Mapping[str, Any]) -> NetworkConfig:

@@ -47,6 +47,9 @@ class OnnxBackend:
         inputs = {"memory": np.repeat(memory[None], len(tokens), 0), "tokens": tokens}
         return self.session("decoder").run(["slots"], inputs)[0]
 
+    def detect(self, image: Pixels) -> list[Pixels]:
+        return [output[0] for output in self.session("detector").run(None, {"images": image[None]})]
+
 
 def _open(graph: Path, sizes: dict[str, int]) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()

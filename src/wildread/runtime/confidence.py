@@ -17,7 +17,7 @@ UNFITTED = {
 }
 
 
-def _log_odds(chance: float) -> float:
+def log_odds(chance: float) -> float:
     chance = min(max(chance, 1e-5), 1 - 1e-4)
     return math.log(chance / (1 - chance))
 
@@ -27,8 +27,8 @@ def signs(verdict: Verdict) -> dict[str, float]:
     words = best.text.count(" ") + 1
     return {
         "base": 1.0,
-        "share": _log_odds(verdict.share),
-        "fit": _log_odds(math.exp(best.fit)),
+        "share": log_odds(verdict.share),
+        "fit": log_odds(math.exp(best.fit)),
         "searched": float(verdict.searched),
         "bonus": best.bonus / words,
         "length": math.log(min(max(len(best.text), 1), 8)),

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wildread.errors import ModelError
+from wildread.runtime import hub
 
 FORMAT = 1
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
@@ -13,7 +14,7 @@ CONFIG, WEIGHTS, WORDS, CARD = "config.json", "model.safetensors", "words.tsv.gz
 
 
 def locate(model: str | os.PathLike[str], beside: Path = Path()) -> Path:
-    """A shipped model's name, a model folder, or a training run that has exported one."""
+    """A shipped model's name, a model folder, a training run that has exported one, or a Hugging Face id."""
     shipped = sorted(config.parent.name for config in SHIPPED.glob(f"*/{CONFIG}"))
     if isinstance(model, str) and model in shipped:
         return SHIPPED / model
@@ -21,6 +22,8 @@ def locate(model: str | os.PathLike[str], beside: Path = Path()) -> Path:
     for folder in (path, path / "model"):
         if (folder / CONFIG).is_file():
             return folder
+    if isinstance(model, str) and hub.is_id(model, beside):
+        return hub.download(model)
     raise ModelError(f"{model}: neither a shipped model ({', '.join(shipped)}) nor a folder with a {CONFIG}")
 
 
@@ -33,12 +36,13 @@ class ModelFolder:
             if config["format"] > FORMAT:
                 raise ModelError(f"{self.path}: model format {config['format']} needs a newer wildread")
             self.network: dict[str, Any] = config["network"]
+            self.finds = self.network["network"] == "detector"
             self.graphs: dict[str, str] = config["graphs"]
             self.calibration: dict[str, dict[str, float]] = config["calibration"]
             self.training: dict[str, Any] = config["training"]
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
             raise ModelError(f"{self.path / CONFIG}: not a wildread model's settings ({error!r})") from None
-        for name in (*self.graphs.values(), WORDS):
+        for name in (*self.graphs.values(), *[WORDS] * (not self.finds)):
             self.file(name)
 
     def file(self, name: str) -> Path:

@@ -11,7 +11,7 @@ from wildread.files import replacing
 def draw_curves(rows: list[dict[str, Any]], path: Path) -> None:
     figure = Figure(figsize=(11, 4), layout="constrained")
     loss, accuracy = figure.subplots(1, 2)
-    for name in ("loss", "ctc", "slots", "layout"):
+    for name in ("loss", "ctc", "slots", "layout", "core", "shape"):
         if name in rows[-1]:
             loss.plot([row["samples"] for row in rows], [row[name] for row in rows], label=name, linewidth=1)
     loss.set(title="Training loss", xlabel="samples seen", yscale="log")
@@ -22,7 +22,7 @@ def draw_curves(rows: list[dict[str, Any]], path: Path) -> None:
         label = name.replace("$", r"\$")  # a file's name, not a formula
         accuracy.plot(samples, [row["sets"].get(name) for row in checked], ".-", label=label, linewidth=1)
     accuracy.plot(samples, [row["accuracy"] for row in checked], "ko-", label="mean")
-    accuracy.set(title="Validation accuracy: one view, no prior", xlabel="samples seen", ylabel="%")
+    accuracy.set(title="Validation", xlabel="samples seen", ylabel="%")
     for axes in (loss, accuracy):
         axes.legend()
         axes.grid(alpha=0.3)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from wildread.errors import ModelError
+from wildread.nn.detector import Detector
 from wildread.nn.recogniser import Recogniser
 from wildread.nn.strtrans import STRTrans
 from wildread.runtime.backend import OnnxBackend
@@ -41,6 +42,18 @@ def write_graphs(network: Recogniser, folder: Path) -> dict[str, Path]:
         results = dict(zip(("slots", "attention"), network.decoder(*inputs), strict=True))
         _export(network.decoder, inputs, graphs["decoder"], axes, results)
     return graphs
+
+
+@torch.no_grad()
+def write_detector_graph(network: Detector, folder: Path) -> Path:
+    """Write a float32 graph, and check it against torch at another size."""
+    path, generator = folder / "detector.onnx", torch.Generator().manual_seed(0)
+    traced, other = (torch.randint(256, (1, h, 96, 3), generator=generator, dtype=torch.uint8) for h in (64, 160))
+    _export(network, (traced,), path, {"images": {0: "batch", 1: "height", 2: "width"}}, network(traced)._asdict())
+    got = OnnxBackend({"detector": path}).detect(other[0].numpy())
+    for (name, wanted), each in zip(network(other)._asdict().items(), got, strict=True):
+        _compare(name, wanted[0], each)
+    return path
 
 
 def _export(

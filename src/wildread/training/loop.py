@@ -8,12 +8,12 @@ import torch
 from accelerate import Accelerator
 
 from wildread.errors import RecipeError
-from wildread.nn.recogniser import Recogniser
 from wildread.training.batches import Batch
-from wildread.training.loss import losses
+from wildread.training.detection import SceneBatch
+from wildread.training.loss import objective
 from wildread.training.optimisers import make_optimisers, rate_at
 from wildread.training.recipe import Recipe
-from wildread.training.run_folder import RunFolder, Tally
+from wildread.training.run_folder import Network, RunFolder, Tally
 
 _LOG_EVERY_STEPS = 20
 _SAVE_EVERY_SECONDS = 30
@@ -23,7 +23,7 @@ Watcher = Callable[[float, dict[str, Any]], None]
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, network: Recogniser, run: RunFolder, accelerator: Accelerator) -> None:
+    def __init__(self, recipe: Recipe, network: Network, run: RunFolder, accelerator: Accelerator) -> None:
         self.recipe, self.run, self.accelerator = recipe, run, accelerator
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers = make_optimisers(network, recipe.optimiser)
@@ -33,14 +33,15 @@ class Trainer:
             self.tally.best_score, self.tally.judged_by = -1, judge
         self.model = accelerator.prepare_model(network)
         self.scaler = accelerator.scaler or torch.amp.GradScaler(enabled=False)
-        marks = [False, *(not character.isalnum() for character in network.config.characters)]
-        self.marks = torch.tensor(marks, device=accelerator.device)
+        self.objective = objective(network)
 
     @property
     def progress(self) -> float:
         return self.recipe.budget.progress(self.tally.samples, self.tally.seconds)
 
-    def fit(self, batches: Iterable[Batch], validate: Callable[[], dict[str, float]], watch: Watcher) -> None:
+    def fit(
+        self, batches: Iterable[Batch | SceneBatch], validate: Callable[[], dict[str, float]], watch: Watcher
+    ) -> None:
         tally, leads, times = self.tally, self.accelerator.is_main_process, self.recipe.validation.times
         if leads and self.progress >= 1 and tally.best_score < 0:  # a budget that was cut, or new validation sets
             self._validate(validate)
@@ -73,9 +74,9 @@ class Trainer:
                     self.run.save(self.network, self.optimisers, tally)
                 watch(min(self.progress, 1), row)
 
-    def _step(self, batch: Batch, rate: float) -> dict[str, float]:
-        batch = Batch(*(tensor.to(self.accelerator.device, non_blocking=True) for tensor in batch))
-        terms = losses(self.model(batch.images, batch.targets), batch, self.marks)
+    def _step(self, batch: Batch | SceneBatch, rate: float) -> dict[str, float]:
+        batch = batch._make(tensor.to(self.accelerator.device, non_blocking=True) for tensor in batch)
+        terms = self.objective(self.model, batch)
         loss = torch.stack(list(terms.values())).sum()
         self.accelerator.backward(loss)
         for optimiser in self.optimisers:

@@ -1,14 +1,28 @@
 """The papers' cross-entropy on each supervised output, and the losses of the added heads."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
-from wildread.nn.recogniser import Outputs
+from wildread.nn.detector import Detector
+from wildread.nn.recogniser import Outputs, Recogniser
 from wildread.text.alphabet import BLANK
 from wildread.training.batches import IGNORE, Batch
+from wildread.training.detection import detection_losses
 
 _LAYOUT_WEIGHT = 0.2
+
+
+def objective(network: Recogniser | Detector) -> Callable[[nn.Module, Any], dict[str, Tensor]]:
+    """Gives the terms of the loss, from the network as accelerate wraps it and a batch."""
+    if isinstance(network, Detector):
+        return lambda model, batch: detection_losses(model(batch.images), batch)
+    is_mark = [False, *(not character.isalnum() for character in network.config.characters)]
+    marks = torch.tensor(is_mark, device=next(network.parameters()).device)
+    return lambda model, batch: losses(model(batch.images, batch.targets), batch, marks)
 
 
 def losses(outputs: Outputs, batch: Batch, marks: Tensor) -> dict[str, Tensor]:

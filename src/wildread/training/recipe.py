@@ -21,7 +21,8 @@ from pydantic import (
 )
 
 from wildread.errors import RecipeError
-from wildread.nn.presets import PRESETS, NetworkConfig, configure
+from wildread.nn.detector import DetectorConfig
+from wildread.nn.presets import DETECTOR, PRESETS, NetworkConfig, configure
 from wildread.runtime.folder import ModelFolder, locate
 from wildread.synth.generator import check_kinds
 
@@ -106,19 +107,21 @@ class Recipe(Section):
     validation: ValidationSettings = ValidationSettings()
     optimiser: OptimiserSettings = OptimiserSettings()
 
-    def network(self) -> NetworkConfig:
+    def network(self) -> NetworkConfig | DetectorConfig:
         """The preset, or else the starting model's network, with the recipe's changes."""
-        changes = dict(self.model)
+        changes, presets = dict(self.model), {**PRESETS, "detector": DETECTOR}
         if preset := changes.pop("preset", None):
-            if preset not in PRESETS:
-                raise RecipeError(f"model.preset: {preset!r} is not one of {', '.join(PRESETS)}")
-            settings = PRESETS[preset].model_dump()
+            if preset not in presets:
+                raise RecipeError(f"model.preset: {preset!r} is not one of {', '.join(presets)}")
+            settings = presets[preset].model_dump()
         elif self.start:
             settings = ModelFolder(self.start).network
         else:
             raise RecipeError("the recipe needs model.preset or start")
         try:
-            return configure(settings | changes)
+            return (DetectorConfig.model_validate if settings["network"] == "detector" else configure)(
+                settings | changes
+            )
         except ValidationError as error:
             raise RecipeError(_explain(error, ("model",), [*settings, "preset"])) from None
 

@@ -11,10 +11,11 @@ from safetensors.torch import load_file, save_file
 
 from wildread.errors import RecipeError
 from wildread.files import replacing
-from wildread.nn.presets import configure
+from wildread.nn.detector import Detector
 from wildread.nn.recogniser import Recogniser
 
 FORMAT = 1
+Network = Recogniser | Detector
 
 
 @dataclass
@@ -35,7 +36,7 @@ class RunFolder:
         self.curves, self.left_out, self.model = path / "curves.png", path / "left-out.txt", path / "model"
         self.history, self.lock = path / "history.json", path / ".lock"
 
-    def save(self, network: Recogniser, optimisers: list[torch.optim.Optimizer], tally: Tally) -> None:
+    def save(self, network: Network, optimisers: list[torch.optim.Optimizer], tally: Tally) -> None:
         names: dict[torch.Tensor, str] = {parameter: name for name, parameter in network.named_parameters()}
         state = {
             f"{type(optimiser).__name__}/{names[parameter]}/{key}": value
@@ -45,12 +46,12 @@ class RunFolder:
         }
         _write(self.checkpoint, network, tally, state)
 
-    def save_best(self, network: Recogniser, tally: Tally) -> None:
+    def save_best(self, network: Network, tally: Tally) -> None:
         _write(self.best, network, tally, {})
 
-    def resume(self, network: Recogniser, optimisers: list[torch.optim.Optimizer]) -> Tally:
+    def resume(self, network: Network, optimisers: list[torch.optim.Optimizer]) -> Tally:
         settings, tally = read_header(self.checkpoint)
-        if configure(settings) != network.config:
+        if settings != network.config.model_dump(mode="json"):
             raise RecipeError(f"{self.path} holds a run of another network; choose another folder")
         tensors = load_file(self.checkpoint)
         network.load_state_dict({name: tensor for name, tensor in tensors.items() if "/" not in name})
@@ -86,7 +87,7 @@ class RunFolder:
             draft.write_text("".join(json.dumps(row) + "\n" for row in self.rows() if row["step"] <= step), "utf-8")
 
 
-def _write(path: Path, network: Recogniser, tally: Tally, extra: dict[str, torch.Tensor]) -> None:
+def _write(path: Path, network: Network, tally: Tally, extra: dict[str, torch.Tensor]) -> None:
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in (network.state_dict() | extra).items()}
     header = {
         "format": str(FORMAT),

@@ -6,25 +6,27 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
-from wildread.nn.recogniser import Recogniser
 from wildread.runtime.folder import WEIGHTS, ModelFolder
 from wildread.training.recipe import Recipe
-from wildread.training.run_folder import Tally
+from wildread.training.run_folder import Network, Tally
 
 log = logging.getLogger(__name__)
 
 
+def has_a_row_a_class(tensor_name: str) -> bool:
+    return ("classify" in tensor_name or "embedding" in tensor_name) and "layout_head" not in tensor_name
+
+
 @torch.no_grad()
-def take_weights(network: Recogniser, folder: ModelFolder) -> None:
+def take_weights(network: Network, folder: ModelFolder) -> None:
     """Copy every tensor that has the same name and shape. A character keeps its weights in a new alphabet."""
     theirs, ours = load_file(folder.file(WEIGHTS)), network.state_dict()
-    old, new = "\0" + folder.network["characters"], "\0" + network.config.characters
+    old, new = "\0" + folder.network.get("characters", ""), "\0" + getattr(network.config, "characters", "")
     rows = [(number, old.index(character)) for number, character in enumerate(new) if character in old]
     to_rows, from_rows = (list(column) for column in zip(*rows, strict=True))
     taken = 0
     for name in ours.keys() & theirs.keys():
-        by_class = ("classify" in name or "embedding" in name) and "layout_head" not in name
-        if by_class and ours[name].shape[1:] == theirs[name].shape[1:]:
+        if not folder.finds and has_a_row_a_class(name) and ours[name].shape[1:] == theirs[name].shape[1:]:
             ours[name][to_rows] = theirs[name][from_rows].to(ours[name].dtype)
         elif ours[name].shape == theirs[name].shape:
             ours[name].copy_(theirs[name])

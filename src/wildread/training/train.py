@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +14,14 @@ from safetensors.torch import load_file
 
 from wildread.errors import RecipeError
 from wildread.files import clear_drafts
-from wildread.nn.backend import TorchBackend
-from wildread.nn.presets import build
-from wildread.nn.recogniser import Recogniser
 from wildread.runtime.folder import ModelFolder
-from wildread.runtime.looks import Viewer
-from wildread.runtime.pipeline import CropPipeline, Decoding
 from wildread.runtime.workers import usable_cores
 from wildread.training.curves import draw_curves
-from wildread.training.export import export
 from wildread.training.loop import Trainer, Watcher
 from wildread.training.recipe import Recipe, read_recipe
 from wildread.training.run_folder import RunFolder, read_header
-from wildread.training.samples import BatchStream, TrainingData
 from wildread.training.start import take_weights, with_recipe, with_tally
-from wildread.training.validation import ValidationSet, validation_sets
+from wildread.training.tasks import Task, task_for
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +37,11 @@ def train(recipe_path: Path, out: Path, watch: Watcher = lambda progress, row: N
         if out.exists() and not run.lock.exists() and not run.checkpoint.exists() and any(out.iterdir()):
             raise RecipeError(f"{out} has files in it and is not a training run; choose another folder")
         with FileLock(run.lock, blocking=False):
-            network, sets = _fit(recipe, run, accelerator, watch, recipe_path)
+            task = _fit(recipe, run, accelerator, watch, recipe_path)
             log.info("Exporting.")
-            network.load_state_dict(load_file(run.best))
+            task.network.load_state_dict(load_file(run.best))
             history = with_tally(json.loads(run.history.read_bytes()), read_header(run.best)[1])
-            export(network, run.model, sets, history)
+            task.export(run.model, history)
     except Timeout:
         raise RecipeError(f"another run is writing to {out}") from None
     return run.model
@@ -74,16 +66,15 @@ def _cores_each() -> int:
 
 def _fit(
     recipe: Recipe, run: RunFolder, accelerator: Accelerator, watch: Watcher, recipe_path: Path | None = None
-) -> tuple[Recogniser, list[ValidationSet]]:
+) -> Task:
     torch.manual_seed(recipe.seed)
-    network = build(recipe.network())
+    task = task_for(recipe, judging=recipe_path is not None)
     start = ModelFolder(recipe.start) if recipe.start and not run.checkpoint.exists() else None
     if start:
-        take_weights(network, start)
-    trainer = Trainer(recipe, network, run, accelerator)
-    data, tally, sets = TrainingData(recipe.data, network.config), trainer.tally, []
+        take_weights(task.network, start)
+    trainer = Trainer(recipe, task.network, run, accelerator)
+    tally = trainer.tally
     if recipe_path:
-        sets = validation_sets(recipe, network.config, data.patches)
         clear_drafts(run.path)
         run.forget_after(tally.step)
         if trainer.progress >= 1:
@@ -92,7 +83,7 @@ def _fit(
             if tally.step:
                 log.info("Resuming at step %d, after %d samples.", tally.step, tally.samples)
             before = json.loads(run.history.read_bytes()) if tally.step else start.training if start else {}
-            run.note_start(recipe_path, with_recipe(before, recipe, recipe_path.name), data.left_out)
+            run.note_start(recipe_path, with_recipe(before, recipe, recipe_path.name), task.left_out)
 
     def report(progress: float, row: dict[str, Any]) -> None:
         if "accuracy" in row:
@@ -101,14 +92,8 @@ def _fit(
 
     on_gpu = accelerator.device.type != "cpu"
     workers = recipe.workers if recipe.workers is not None else _cores_each() - 1 if on_gpu else 0
-    stream = BatchStream(data, recipe.optimiser.batch, f"{recipe.seed} {accelerator.process_index} {tally.step}")
+    stream = task.stream(f"{recipe.seed} {accelerator.process_index} {tally.step}")
     loader = torch.utils.data.DataLoader(stream, batch_size=None, num_workers=workers, pin_memory=on_gpu)
-    trainer.fit(loader, partial(_validate, network, sets), report)
+    trainer.fit(loader, task.validate, report)
     accelerator.end_training()
-    return network, sets
-
-
-def _validate(network: Recogniser, sets: list[ValidationSet]) -> dict[str, float]:
-    viewer = Viewer(TorchBackend(network), network.config.model_dump())
-    pipeline = CropPipeline(viewer, decoding=Decoding.ONE_VIEW)
-    return {each.name: each.accuracy(pipeline) for each in sets}
+    return task

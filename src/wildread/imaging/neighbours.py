@@ -1,0 +1,26 @@
+"""Which strips lie near a place, in time that doesn't grow with their number."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from wildread.imaging.strip import Points, Strip
+
+
+class Neighbours:
+    def __init__(self, strips: Sequence[Strip]) -> None:
+        self._side = max(3 * float(np.median([strip.height for strip in strips] or [0])), 16)
+        self._cells: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for number, strip in enumerate(strips):
+            for cell in self._cover(strip.outline):
+                self._cells[cell].append(number)
+
+    def _cover(self, points: Points) -> Iterator[tuple[int, int]]:
+        (left, top), (right, bottom) = ((corner // self._side).astype(int) for corner in (points.min(0), points.max(0)))
+        return itertools.product(range(left, right + 1), range(top, bottom + 1))
+
+    def near(self, points: Points) -> list[int]:
+        """The numbers of all strips whose box may meet the box of `points`."""
+        return sorted({number for cell in self._cover(points) for number in self._cells.get(cell, ())})

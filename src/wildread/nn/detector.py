@@ -1,0 +1,65 @@
+"""The detector: a small segmentation network that marks each word's shrunk core, as DBNet and FAST do."""
+
+from typing import Literal, NamedTuple
+
+import torch.nn.functional as F
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from torch import Tensor, nn
+
+from wildread.nn.convnet import ResidualBlock, conv_unit
+
+
+class DetectorConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    network: Literal["detector"] = "detector"
+    down: tuple[tuple[PositiveInt, int], ...] = Field(min_length=3, max_length=5)
+    """For each halving of the image, its channels and its residual blocks."""
+    up: tuple[PositiveInt, ...]
+    """The channels of each doubling, back to a quarter of the image's size."""
+
+    @model_validator(mode="after")
+    def _ends_at_a_quarter(self) -> "DetectorConfig":
+        if len(self.up) != len(self.down) - 2:
+            raise ValueError("up needs two entries fewer than down")
+        return self
+
+
+class Maps(NamedTuple):
+    core: Tensor  # (batch, height / 2, width / 2): the log-odds of lying in a word's core
+    shape: Tensor  # (batch, 3, height / 4, width / 4): see imaging/cores.py
+
+
+class _Doubling(nn.Module):
+    def __init__(self, coarse: int, fine: int, channels: int) -> None:
+        super().__init__()
+        self.from_coarse = nn.Sequential(nn.Conv2d(coarse, fine, 1, bias=False), nn.BatchNorm2d(fine))
+        self.mix = conv_unit(fine, channels)
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        return self.mix(fine + F.interpolate(self.from_coarse(coarse), scale_factor=2.0))
+
+
+class Detector(nn.Module):
+    def __init__(self, config: DetectorConfig) -> None:
+        super().__init__()
+        self.config = config
+        widths = [3, *(channels for channels, _ in config.down)]
+        self.down = nn.ModuleList(
+            nn.Sequential(conv_unit(inputs, channels, (2, 2)), *(ResidualBlock(channels) for _ in range(blocks)))
+            for inputs, (channels, blocks) in zip(widths, config.down, strict=False)
+        )
+        self.up = nn.ModuleList(map(_Doubling, [widths[-1], *config.up], widths[-2:1:-1], config.up))
+        self.classify = nn.Conv2d(config.up[-1], 4 + 3, 1)
+
+    def forward(self, images: Tensor) -> Maps:
+        """From uint8 (batch, height, width, 3), with sides that 32 divides."""
+        # A fixed scale, as an image's own contrast would make a result depend on its tile.
+        levels = [(images.permute(0, 3, 1, 2).float() - 128) / 64]
+        for stage in self.down:
+            levels.append(stage(levels[-1]))
+        x = levels.pop()
+        for doubling in self.up:
+            x = doubling(x, levels.pop())
+        x = self.classify(x).float()
+        return Maps(F.pixel_shuffle(x[:, :4], 2)[:, 0] - 3, x[:, 4:])  # few pixels are text

@@ -1,0 +1,87 @@
+"""Find words of any size in a photo of any size: in tiles, and in ever smaller copies."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from wildread.imaging.cores import MOST_HEIGHT, Find, grow_cores
+from wildread.imaging.prepare import Pixels
+from wildread.runtime.workers import in_order
+
+Detect = Callable[[Pixels], list[Pixels]]
+"""The detector's core and shape maps for an image whose sides 32 divides."""
+
+_GRID, _TILE, _CONTEXT = 32, 768, 64
+
+
+@dataclass(frozen=True)
+class Scales:
+    """Chosen on the validation sets."""
+
+    small: int = 600_000
+    """A photo of fewer pixels is first enlarged, as its text is likely to be small too."""
+    most_enlarged: float = 1.5
+    step: float = 3
+    least_height: float = 14
+    """In a smaller copy, words under this height are left to the larger one."""
+
+
+class Finder:
+    def __init__(self, detect: Detect) -> None:
+        self.detect, self.scales = detect, Scales()
+
+    def __call__(self, photo: Pixels, threads: int = 1) -> list[list[Find]]:
+        """The finds in each copy, from the largest, in the photo's own pixels."""
+        copies = list(self._copies(photo))
+        tiles = [(number, *tile) for number, copy in enumerate(copies) for tile in _tiles(copy)]
+        sizes = [np.ceil(np.divide(copy.shape[:2], _GRID)).astype(int) * _GRID for copy in copies]
+        cores = [np.zeros(size // 2, np.uint8) for size in sizes]
+        shapes = [np.zeros((3, *size // 4), np.float16) for size in sizes]
+
+        def fill(tile: tuple[int, slice, slice]) -> None:
+            number, rows, columns = tile
+            top, left = max(rows.start - _CONTEXT, 0), max(columns.start - _CONTEXT, 0)
+            pixels = copies[number][top : rows.stop + _CONTEXT, left : columns.stop + _CONTEXT]
+            below, beside = (-side % _GRID for side in pixels.shape[:2])
+            core, shape = self.detect(cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE))
+            chances = (np.tanh(core / 2) + 1) * 127.5 + 0.5
+            for whole, part, stride in ((cores[number], chances, 2), (shapes[number], shape, 4)):
+                whole[..., _in(rows, 0, stride), _in(columns, 0, stride)] = part[
+                    ..., _in(rows, top, stride), _in(columns, left, stride)
+                ]
+
+        for _ in in_order(fill, tiles, threads):
+            pass
+        levels: list[list[Find]] = []
+        for copy, core, shape in zip(copies, cores, shapes, strict=True):
+            back, least = np.diag(np.divide(photo.shape[1::-1], copy.shape[1::-1])), self.scales.least_height
+            finds = grow_cores(core[: (len(copy) + 1) // 2, : (copy.shape[1] + 1) // 2], shape)
+            levels.append([Find(s.moved(back), score) for s, score in finds if not levels or s.height >= least])
+        return levels
+
+    def _copies(self, photo: Pixels) -> Iterator[Pixels]:
+        height, width = photo.shape[:2]
+        scale = min(max(math.sqrt(self.scales.small / (height * width)), 1), self.scales.most_enlarged)
+        copy = photo if scale == 1 else cv2.resize(photo, (round(width * scale), round(height * scale)))
+        yield copy
+        while min(copy.shape[:2]) > MOST_HEIGHT:
+            smaller = [round(side / self.scales.step) for side in copy.shape[1::-1]]
+            yield (copy := cv2.resize(copy, smaller, interpolation=cv2.INTER_AREA))
+
+
+def _tiles(image: Pixels) -> Iterator[tuple[slice, slice]]:
+    """They hang on the image's size alone, so the thread count can't change a result."""
+
+    def parts(side: int) -> list[slice]:
+        cells, count = math.ceil(side / _GRID), math.ceil(side / _TILE)
+        return [slice(a, b) for a, b in itertools.pairwise(cells * n // count * _GRID for n in range(count + 1))]
+
+    return itertools.product(*map(parts, image.shape[:2]))
+
+
+def _in(part: slice, origin: int, stride: int) -> slice:
+    return slice((part.start - origin) // stride, (part.stop - origin) // stride)

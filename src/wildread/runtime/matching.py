@@ -1,0 +1,57 @@
+"""Pick out the words of a line, or runs of neighbouring words, that a constraint takes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from wildread.results import Char, Reading
+from wildread.runtime.words import Word, join
+from wildread.text.constraints import Constraint
+
+_LONGEST_RUN = 8
+_LEAST_CONFIDENCE = 0.1
+"""Under this, a match is some other text forced to fit."""
+
+
+def matches(line: list[Word], constraint: Constraint, read_again: Callable[[Word], Word]) -> list[Word]:
+    """The longest match wins. `read_again` searches a word's image under the constraint."""
+    alone = [word if (word := read_again(each)).reading.confidence >= _LEAST_CONFIDENCE else None for each in line]
+    found, start = [], 0
+    while start < len(line):
+        match, stop = alone[start], start + 1
+        for end in range(min(start + _LONGEST_RUN, len(line)), start + 1, -1):
+            run = _as_one(line[start:end], constraint)
+            # "12" and "345" are two numbers, unless the constraint has a place for the space.
+            if run and (run.reading.text.count(" ") >= end - start - 1 or not any(alone[start:end])):
+                match, stop = run, end
+                break
+        found += [match] if match else []
+        start = stop
+    return found
+
+
+def _as_one(run: list[Word], constraint: Constraint) -> Word | None:
+    for texts, share in sorted(_spellings(run), key=lambda spelling: -spelling[1]):
+        shown = " ".join(texts)
+        if text := constraint.render(shown) or constraint.render(shown.upper()):
+            strip, reading = join(run)
+            if (confidence := round(reading.confidence * share, 4)) >= _LEAST_CONFIDENCE:
+                return Word(strip, Reading(text, confidence, [], 0, list(_respelt(reading.chars, text))))
+    return None
+
+
+def _spellings(run: list[Word]) -> Iterator[tuple[list[str], float]]:
+    """The words as read, and with one of them changed for a runner-up."""
+    texts = [word.reading.text for word in run]
+    yield texts, 1
+    for number, (_, reading) in enumerate(run):
+        for other in reading.alternatives:
+            yield [*texts[:number], other.text, *texts[number + 1 :]], other.confidence / reading.confidence
+
+
+def _respelt(chars: list[Char], text: str) -> Iterator[Char]:
+    position = 0
+    for character in text:
+        while position < len(chars) - 1 and chars[position].text in " -" and chars[position].text != character:
+            position += 1
+        yield replace(chars[min(position, len(chars) - 1)], text=character)
+        position += 1

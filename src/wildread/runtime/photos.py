@@ -1,0 +1,144 @@
+"""From a photo's pixels to its scene: find, straighten, read, choose and assemble."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from wildread.imaging.cores import Find
+from wildread.imaging.neighbours import Neighbours
+from wildread.imaging.prepare import Pixels
+from wildread.imaging.strip import Strip
+from wildread.results import Scene
+from wildread.runtime.confidence import log_odds
+from wildread.runtime.finder import Finder
+from wildread.runtime.matching import matches
+from wildread.runtime.pipeline import MAX_ASPECT, CropPipeline
+from wildread.runtime.reading_order import arrange
+from wildread.runtime.words import Word, join, split
+from wildread.runtime.workers import in_order
+from wildread.text.constraints import Constraint
+
+UNFITTED = {"base": -1.5, "reading": 0.8, "core": 1.0, "short": -0.5}
+"""Weights for the chance that a find is a whole word, rightly read."""
+
+
+@dataclass(frozen=True)
+class PhotoRules:
+    """Chosen on the validation sets."""
+
+    sides: float = 0.06
+    ends: float = 0.12
+    """The margins of a crop, in heights."""
+    least_core: float = 0.55
+    least_confidence: float = 0.25
+    crop_side: int = 100
+    crop_share: float = 0.3
+    """An image may be a crop if its short side is under the first, or a word is as high as this share of it."""
+    crop_favour: float = 1.3
+
+
+def signs(word: Word, core: float) -> dict[str, float]:
+    reading = word.reading
+    return {"base": 1, "reading": log_odds(reading.confidence), "core": log_odds(core), "short": len(reading.text) < 3}
+
+
+class PhotoPipeline:
+    def __init__(self, finder: Finder, crops: CropPipeline, calibration: Mapping[str, float] = UNFITTED) -> None:
+        self.finder, self.crops, self.calibration, self.rules = finder, crops, calibration, PhotoRules()
+
+    def read(
+        self, photo: Pixels, constraint: Constraint | None = None, min_confidence: float = 0, threads: int = 1
+    ) -> Scene:
+        words = [part for word in self._upright_words(photo, threads) for part in split(word)]
+        lines = [[words[number] for number in line] for line in arrange([word.strip for word in words])]
+        if constraint:
+            lines = [matches(line, constraint, lambda w: self._constrained(photo, w, constraint)) for line in lines]
+        lines = [kept for line in lines if (kept := [w for w in line if w.reading.confidence >= min_confidence])]
+        size = photo.shape[1], photo.shape[0]
+        return Scene(
+            [join(line).finished(size) for line in lines],
+            [word.finished(size) for line in lines for word in line],
+            [number for number, line in enumerate(lines) for _ in line],
+            size,
+        )
+
+    def _upright_words(self, photo: Pixels, threads: int) -> list[Word]:
+        """A photo whose text mostly lies turned is read again the right way up, where the detector is at its best."""
+        words = self._words(photo, threads)
+        merits = np.bincount([word.strip.quarters for word in words], [word.merit for word in words], 4)
+        if not self.crops.rotate or not (quarters := int(merits.argmax())):
+            return words
+        turned = np.ascontiguousarray(np.rot90(photo, -quarters))
+        linear = np.linalg.matrix_power(np.array([[0.0, -1], [1, 0]]), quarters)
+        shift = np.maximum(-np.array(turned.shape[1::-1]) @ linear, 0)
+        again = [word.moved(linear, shift) for word in self._words(turned, threads)]
+        return again if sum(word.merit for word in again) > 0.8 * merits.sum() else words
+
+    def _words(self, photo: Pixels, threads: int) -> list[Word]:
+        rules, words = self.rules, list[Word]()
+        levels = [[find for find in finds if find.score >= rules.least_core] for finds in self.finder(photo, threads)]
+        for finds in levels:
+            read = in_order(lambda find: self._doubted(photo, find), finds, threads)
+            words = _merged(words, [word for word in read if word.reading.confidence >= rules.least_confidence])
+
+        short, long = sorted(photo.shape[:2])
+        tallest = max((find.strip.height for finds in levels for find in finds), default=0)
+        if (short <= rules.crop_side or tallest >= rules.crop_share * short) and long <= MAX_ASPECT * short:
+            reading = self.crops.read(photo)
+            whole = Word(Strip.of(reading.polygon), reading)
+            if reading.confidence >= rules.least_confidence and rules.crop_favour * whole.merit > _worth(words):
+                return [whole]
+        return words
+
+    def read_along(self, photo: Pixels, strip: Strip, constraint: Constraint | None = None) -> Word:
+        if len(strip.top) == 2 and abs(strip.way[1]) > 0.8:  # cut as it stands, as it may be a column of letters
+            strip = strip.turned(-1 if strip.way[1] > 0 else 1)
+        wide = strip.grown(self.rules.sides, self.rules.ends)
+        crop = wide.cut(photo)
+        if max(crop.shape[:2]) > MAX_ASPECT * min(crop.shape[:2]):  # a rule, or a fence
+            crop = crop[:1, :1]
+        reading = self.crops.read(crop, constraint)
+        word = Word(strip.turned(-reading.angle // 90), reading)
+        return word.with_chars_at(lambda points: wide.place(points / crop.shape[1::-1]))
+
+    def _doubted(self, photo: Pixels, find: Find) -> Word:
+        word = self.read_along(photo, find.strip)
+        if not word.reading.text:
+            return word
+        odds = sum(self.calibration[name] * value for name, value in signs(word, find.score).items())
+        return word.doubted(min(1 / (1 + math.exp(-odds)) / word.reading.confidence, 1))
+
+    def _constrained(self, photo: Pixels, word: Word, constraint: Constraint) -> Word:
+        if not word.reading.alternatives and constraint.render(word.reading.text) == word.reading.text:
+            return word
+        again = self.read_along(photo, word.strip, constraint)
+        return again.doubted(min(word.reading.confidence / (again.reading.confidence + 1e-9), 1))
+
+
+def _worth(words: list[Word]) -> float:
+    return sum(word.merit for word in words)
+
+
+def _merged(words: list[Word], rivals: list[Word]) -> list[Word]:
+    """Add the words of a smaller copy. Each must be worth more than the words that it covers."""
+    neighbours, kept = Neighbours([word.strip for word in words]), dict(enumerate(words))
+    for number, rival in enumerate(rivals, len(words)):
+        covered = [n for n in neighbours.near(rival.strip.outline) if _overlap(words[n].strip, rival.strip)]
+        if rival.merit > _worth([words[n] for n in covered]):
+            for beaten in covered:
+                kept.pop(beaten, None)
+            kept[number] = rival
+    return list(kept.values())
+
+
+def _overlap(one: Strip, other: Strip) -> bool:
+    """Whether a third of either's middle line lies in the other."""
+    along = [(share / 8, 0.5) for share in range(1, 8)]
+    return any(
+        sum(cv2.pointPolygonTest(a.outline.astype(np.float32), point, False) >= 0 for point in b.place(along).tolist())
+        > 2
+        for a, b in ((one, other), (other, one))
+    )

@@ -1,0 +1,61 @@
+"""What differs between training a recogniser and a detector: the data, the judge and the export."""
+
+from pathlib import Path
+from typing import Any
+
+from wildread.nn.backend import TorchBackend, torch_detect
+from wildread.nn.detector import Detector, DetectorConfig
+from wildread.nn.presets import NetworkConfig, build
+from wildread.runtime.finder import Finder
+from wildread.runtime.looks import Viewer
+from wildread.runtime.pipeline import CropPipeline, Decoding
+from wildread.training.detection import SceneData, SceneStream
+from wildread.training.detector_export import PhotoSets, detection_scores, export_detector
+from wildread.training.export import export
+from wildread.training.recipe import Recipe
+from wildread.training.samples import BatchStream, TrainingData
+from wildread.training.validation import validation_sets
+
+
+class Recognition:
+    def __init__(self, recipe: Recipe, config: NetworkConfig, judging: bool) -> None:
+        self.network, self.batch = build(config), recipe.optimiser.batch
+        self.data = TrainingData(recipe.data, config)
+        self.left_out = self.data.left_out
+        self.sets = validation_sets(recipe, config, self.data.patches) if judging else []
+
+    def stream(self, seed: str) -> BatchStream:
+        return BatchStream(self.data, self.batch, seed)
+
+    def validate(self) -> dict[str, float]:
+        viewer = Viewer(TorchBackend(self.network), self.network.config.model_dump())
+        pipeline = CropPipeline(viewer, decoding=Decoding.ONE_VIEW)
+        return {each.name: each.accuracy(pipeline) for each in self.sets}
+
+    def export(self, target: Path, history: dict[str, Any]) -> None:
+        export(self.network, target, self.sets, history)
+
+
+class Detection:
+    def __init__(self, recipe: Recipe, config: DetectorConfig) -> None:
+        self.network, self.batch = Detector(config), recipe.optimiser.batch
+        self.data, self.sets = SceneData(recipe.data), PhotoSets(recipe)
+        self.left_out: dict[str, list[str]] = {}
+
+    def stream(self, seed: str) -> SceneStream:
+        return SceneStream(self.data, self.batch, seed)
+
+    def validate(self) -> dict[str, float]:
+        return detection_scores(Finder(torch_detect(self.network)), self.sets)
+
+    def export(self, target: Path, history: dict[str, Any]) -> None:
+        export_detector(self.network, target, self.sets, history)
+
+
+Task = Recognition | Detection
+
+
+def task_for(recipe: Recipe, judging: bool) -> Task:
+    """Of several processes, only the first is `judging`."""
+    config = recipe.network()
+    return Detection(recipe, config) if isinstance(config, DetectorConfig) else Recognition(recipe, config, judging)
