@@ -18,14 +18,15 @@ def read_lines(path: Path, encoding: str | None = None) -> list[str]:
     """UTF-8, UTF-16 with a byte-order mark, or Windows-1252, unless another encoding is named."""
     from bs4.dammit import UnicodeDammit
 
-    content = path.read_bytes()
+    if not (content := path.read_bytes()):
+        return [""]
     decoded = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"])
     used, text = decoded.original_encoding or "utf-8", decoded.unicode_markup or ""
     if encoding:
         plausible = codecs.lookup(used).name == codecs.lookup(encoding).name
     else:
         plausible = used.startswith("utf") or (used == "windows-1252" and not _NOT_WESTERN.search(content))
-    if content and (not plausible or text.count("\0") > len(text) / 4):
+    if not plausible or text.count("\0") > len(text) / 4:
         expected = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise OSError(errno.EILSEQ, f"not text in {expected}; save it as UTF-8", str(path))
     return re.split(r"\r\n|\r|\n", text)

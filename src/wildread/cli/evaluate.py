@@ -2,63 +2,81 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from wildread.cli import options
+from wildread.cli import label_options, options
 from wildread.cli.terminal import printable, progress_bar, tell
+from wildread.data.label_options import LabelOptions
 from wildread.evaluation.protocols import Protocol
 from wildread.reader import Reader
 from wildread.runtime.pipeline import Decoding
 
-if TYPE_CHECKING:
-    from wildread.evaluation.scores import Report
-
 
 def evaluate(
-    data: Annotated[list[Path], Argument(help="Parquet or tab-separated label files, or folders of them.")],
-    protocol: Annotated[Protocol, Option(help="What counts as the same text.")] = Protocol.EXACT,
+    data: Annotated[list[Path], Argument(help="Label files of crops or photos, in any format, or folders of them.")],
+    protocol: Annotated[
+        Protocol | None, Option(help="What counts as the same text.", show_default="exact; 36 for photos")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
+    page: Annotated[
+        Path | None, Option("--report", help="Write an .html page of mistakes and safe thresholds.")
+    ] = None,
+    corrupt: Annotated[
+        bool, Option("--corrupt", help="Score under rising blur, noise, JPEG, perspective and occlusion too.")
+    ] = False,
+    crop: Annotated[bool, Option("--crop", help="Cut the labelled words out of photos, and score them.")] = False,
     allow: options.Allow = None,
     pattern: options.Pattern = None,
     lexicon: options.Lexicon = None,
     model: options.Model = "vst",
+    detector: Annotated[
+        str, Option(help="The model that finds the words in photos.", rich_help_panel="Model")
+    ] = "detector",
     threads: options.Threads = None,
     device: options.Device = "cpu",
     prior: options.Prior = True,
     rotate: options.Rotate = True,
     decoding: options.DecodingOption = Decoding.FULL,
+    label_format: label_options.Format = None,
+    image_column: label_options.ImageColumn = None,
+    text_column: label_options.TextColumn = None,
+    image_root: label_options.ImageRoot = None,
+    encoding: label_options.Encoding = None,
 ) -> None:
-    """Measure word accuracy on labelled crops."""
-    from wildread.evaluation import scores
+    """Measure accuracy on labelled crops or photos."""
+    from wildread.evaluation.markup import check_target
+    from wildread.evaluation.page import write_report
+    from wildread.evaluation.run import Evaluation
+    from wildread.evaluation.tables import corruption_table, score_tables
 
-    reader = Reader(model, threads=threads, device=device, prior=prior, rotate=rotate, decoding=decoding)
+    if page:
+        check_target(page)
+    labels = LabelOptions(label_format, image_column, text_column, image_root, encoding)
+    reader = Reader(
+        model, detector=detector, threads=threads, device=device, prior=prior, rotate=rotate, decoding=decoding
+    )
     with progress_bar() as bar:
-        report = scores.evaluate(
-            reader, data, protocol, lambda crops, name: bar.track(crops, description=printable(name)),
+        report = Evaluation(
+            reader, protocol, lambda results, name, count: bar.track(results, count, description=printable(name)),
             allow=allow, pattern=pattern, lexicon=options.read_lexicon(lexicon),
-        )  # fmt: skip
-    errors = [error for score in report.sets.values() for error in score.errors]
-    for error in errors:
+        ).run(data, labels, crop, corrupt)  # fmt: skip
+    for error in report.errors:
         tell(f"{error} (counted as wrong)")
-    print(json.dumps(report.to_dict(), indent=1) if as_json else _table(report))
-    if errors:
+    tables = [*score_tables(report), *(corruption_table(*each) for each in report.corrupted.items())]
+    print(json.dumps(report.to_dict(), indent=1) if as_json else "\n\n".join(map(_aligned, tables)))
+    if page:
+        write_report(page, report, model)
+        tell(f"Wrote {page}")
+    if report.errors:
         raise Exit(1)
 
 
-def _table(report: "Report") -> str:
-    rows = [(f"protocol {report.protocol}", "crops", "skipped", "accuracy", "1 - NED")]
-    rows += [
-        (
-            printable(name),
-            str(score.count),
-            str(score.skipped),
-            f"{score.accuracy:.1f}",
-            f"{score.similarity:.1f}",
-        )
-        for name, score in report.sets.items()
-    ]
-    rows.append(("mean", "", "", f"{report.mean:.1f}", f"{report.mean_similarity:.1f}"))
-    width = max(len(row[0]) for row in rows)
-    return "\n".join(name.ljust(width) + "".join(cell.rjust(10) for cell in cells) for name, *cells in rows)
+def _aligned(table: list[list[str]]) -> str:
+    rows = [list(map(printable, row)) for row in table]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        name.ljust(first) + "".join(cell.rjust(max(width + 2, 10)) for cell, width in zip(cells, widths, strict=True))
+        for name, *cells in rows
+    )

@@ -53,8 +53,11 @@ class SceneScore:
     errors: list[str] = field(default_factory=list)
     """Photos that couldn't be read. Their words count as missed."""
 
-    def add(self, words: list[Word], found: Sequence[tuple[Polygon, str]]) -> None:
-        """Score one photo. A found text may be a whole line."""
+    def add(self, words: list[Word], found: Sequence[tuple[Polygon, str]]) -> list[tuple[int | None, Word | None]]:
+        """Score one photo. A found text may be a whole line.
+
+        Returns each find's index with the word that it outlines. A false find has no word, and a missed word no index.
+        """
         self.count += 1
         wanted = [word for word in words if not word.ignore]
         ignored = _shapes(word.polygon for word in words if word.ignore)
@@ -72,6 +75,9 @@ class SceneScore:
         same = self.protocol.normalise
         self.detection.add(len(pairs), len(kept), len(wanted))
         self.end_to_end.add(sum(same(texts[kept[f]]) == same(wanted[w].text) for f, w in pairs), len(kept), len(wanted))
+        matched, hit = {f: wanted[w] for f, w in pairs}, {w for _, w in pairs}
+        finds = [(int(number), matched.get(f)) for f, number in enumerate(kept)]
+        return [*finds, *((None, word) for w, word in enumerate(wanted) if w not in hit)]
 
     def _bag(self, texts: Iterable[str]) -> Counter[str]:
         return Counter(filter(None, (self.protocol.normalise(word) for text in texts for word in text.split())))

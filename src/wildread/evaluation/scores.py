@@ -1,19 +1,18 @@
 """Accuracy, edit distance and calibration of a reader on labelled sets."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from wildread.data.labels import LabelledCrop, label_files, read_labels
-from wildread.errors import ImageError, LabelError
+from wildread.data.formats.recognise import set_name
+from wildread.data.label_options import BY_CONTENT, LabelOptions
+from wildread.data.labels import LabelSet, label_sets
 from wildread.evaluation.protocols import Protocol
-from wildread.reader import Reader
-from wildread.runtime.workers import in_order
 
 
 @dataclass
@@ -45,69 +44,20 @@ class SetScore:
         """1 − normalised edit distance, in percent."""
         return 100 * self.similarity_sum / self.count
 
-
-@dataclass
-class Report:
-    protocol: Protocol
-    sets: dict[str, SetScore]
-
-    @property
-    def mean(self) -> float:
-        return fmean(score.accuracy for score in self.sets.values())
-
-    @property
-    def mean_similarity(self) -> float:
-        return fmean(score.similarity for score in self.sets.values())
-
     def to_dict(self) -> dict[str, Any]:
-        sets = {
-            name: {
-                "accuracy": s.accuracy, "one_minus_ned": s.similarity, "count": s.count, "skipped": s.skipped,
-                "errors": s.errors,
-            }
-            for name, s in self.sets.items()
-        }  # fmt: skip
-        return {
-            "protocol": self.protocol,
-            "mean": self.mean,
-            "mean_one_minus_ned": self.mean_similarity,
-            "sets": sets,
-        }
+        figures = {"accuracy": self.accuracy, "one_minus_ned": self.similarity}
+        return figures | {"count": self.count, "skipped": self.skipped, "errors": self.errors}
+
+
+def open_sets(paths: Iterable[Path], options: LabelOptions = BY_CONTENT) -> dict[str, LabelSet]:
+    """Each set once, under its short name, or under its path where names clash."""
+    sets = {labels.path.resolve(): labels for path in paths for labels in label_sets(path, options)}.values()
+    uses = Counter(set_name(labels.path) for labels in sets)
+    return {name if uses[name := set_name(labels.path)] == 1 else str(labels.path): labels for labels in sets}
 
 
 def named_sets(paths: Iterable[Path]) -> dict[str, Path]:
-    """Each label file once, under its stem, or under its path where stems clash."""
-    files = list({file.resolve(): file for path in paths for file in label_files(path)}.values())
-    stems = [file.stem for file in files]
-    return {file.stem if stems.count(file.stem) == 1 else str(file): file for file in files}
-
-
-def evaluate(
-    reader: Reader,
-    paths: Iterable[Path],
-    protocol: Protocol,
-    track: Callable[[Iterator[LabelledCrop], str], Iterable[LabelledCrop]] = lambda crops, name: crops,
-    **constraints: Any,
-) -> Report:
-    read = reader.crop_reader(**constraints)
-
-    def attempt(crop: LabelledCrop) -> tuple[str, str | ImageError]:
-        try:
-            return crop.text, "" if protocol.skips(crop.text) else read(crop.source, crop.name).text
-        except ImageError as error:
-            return crop.text, error
-
-    report = Report(protocol, {})
-    for name, file in named_sets(paths).items():
-        score = report.sets[name] = SetScore(protocol)
-        for label, result in in_order(attempt, track(read_labels(file), name), reader.threads):
-            score.add(label, result if isinstance(result, str) else None)
-            score.errors += [] if isinstance(result, str) else [str(result)]
-        if not score.count:
-            raise LabelError(f"{file}: no label to score under protocol {protocol}")
-        if len(score.errors) == score.count:
-            raise LabelError(f"none of the set's images can be read; {score.errors[0]}")
-    return report
+    return {name: labels.path for name, labels in open_sets(paths).items()}
 
 
 def reliability(confidences: Sequence[float], right: Sequence[bool], bins: int = 10) -> list[tuple[int, float, float]]:

@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from wildread.data.label_options import LabelFormat, LabelOptions
 from wildread.errors import RecipeError
 from wildread.nn.detector import DetectorConfig
 from wildread.nn.presets import DETECTOR, PRESETS, NetworkConfig, configure
@@ -58,6 +59,16 @@ class RealData(Section):
     path: Place
     repeat: PositiveFloat = 1
     punctuated: bool = True
+    label_format: LabelFormat | None = None
+    image_column: str | PositiveInt | None = None
+    text_column: str | PositiveInt | None = None
+    image_root: Place | None = None
+    encoding: str | None = None
+
+    @property
+    def options(self) -> LabelOptions:
+        image, text = (str(column) if column else None for column in (self.image_column, self.text_column))
+        return LabelOptions(self.label_format, image, text, self.image_root, self.encoding)
 
 
 class DataSettings(Section):

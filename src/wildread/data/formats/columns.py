@@ -1,5 +1,6 @@
 """Which column of a table, or key of a record, holds the image, and which the label."""
 
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 from wildread.data.formats.entry import NoLabelsError, names_an_image
 from wildread.data.label_options import LabelOptions
 from wildread.errors import LabelError
+
+log = logging.getLogger(__name__)
 
 _IMAGES = re.compile(r"(image|img|file|crop|photo|picture)(file)?(name|path|id)?|path")
 _LABELS = re.compile(r"text|labels?|words?|transcript(ion)?|gt|groundtruth|instances")
@@ -83,8 +86,8 @@ class _Chooser:
         if not found:
             possible = [n for n in others if not _NEVER_LABELS.fullmatch(self.plain[n])]
             found = [n for n in possible if self.columns[n] and not self._counts_rows(n, image)] or possible[:1]
-            sizes_follow = found == [1, 2, 3] and all(str(v).isdigit() for n in (2, 3) for v in self.columns[n])
-            if sizes_follow and not any(self.names):  # PaddleOCR
+            if not any(self.names) and found[1:] and found[0] == 1 and self._only_describe(found[1:]):
+                log.info("%s: taking the labels from column 2, and passing over %s", self.path, self.listed(found[1:]))
                 return 1
         if not found:
             raise LabelError(f"{self.path}: none of {self.listed(self.every)} holds labels; give --text-column")
@@ -94,6 +97,14 @@ class _Chooser:
                 "give --text-column, or head only that one 'text'"
             )
         return found[0]
+
+    def _only_describe(self, later: list[int]) -> bool:
+        """Whether later columns are PaddleOCR's sizes, or stay the same while the second one's words vary."""
+        if later == [2, 3] and all(re.fullmatch(r"\d[\d.E+]*", str(v)) for n in later for v in self.columns[n]):
+            return True
+        words = map(str, self.columns[1][1:])
+        varied = len(set(words)) > 1 and not self._is_no_text(1)
+        return varied and all(len(set(map(str, self.columns[n][1:]))) <= 1 for n in later)
 
     def _is_no_text(self, number: int) -> bool:
         return all(not isinstance(value, str) or value.isdigit() for value in self.columns[number])

@@ -21,6 +21,8 @@ SUFFIX = f"(?i:{'|'.join(map(re.escape, sorted(SUFFIXES | _UNREADABLE_SUFFIXES))
 """A regular expression for the end of an image's name."""
 _MENTION = re.compile(rf"{SUFFIX}\b")
 _NAME = re.compile(rf'{SUFFIX}("\s*\])?$')  # PaddleOCR may give a list of names
+_TYPESET = str.maketrans("−‘’", "-''", "\ufeff\u200b")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: 0x20}
 
 
 class Word(NamedTuple):
@@ -92,5 +94,9 @@ def mentions_an_image(line: str) -> bool:
 
 
 def tidy(label: str) -> str:
-    """Without the differences that no image shows: how accents are stored, and what kind of gap parts the words."""
-    return " ".join(unicodedata.normalize("NFC", label).replace("\ufeff", "").replace("\u200b", "").split())
+    """Without the differences that come from a keyboard or an editor, and that no image shows."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFC", label).translate(_TYPESET).replace(" – ", " - ")
+        if (narrow := label.translate(_FULL_WIDTH)).isascii():  # among Chinese or Japanese, the width is meant
+            label = narrow
+    return " ".join(label.split())

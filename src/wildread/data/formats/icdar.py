@@ -13,17 +13,18 @@ from wildread.data.label_options import LabelFormat
 from wildread.errors import LabelError
 
 _NUMBER = r"-?\d{1,6}(?:\.\d+)?(?:[eE]\+0?[0-5]|[eE]-\d+)?"
-_FIELD = rf'"?{_NUMBER}"?(?: *[,;\t] *| +)'
+_FIELD = rf'(?:" ?)?{_NUMBER}"?(?: *[,;\t] *| +)'
 _FORMATS = {
     LabelFormat.ICDAR_2015: (re.compile(rf"((?:{_FIELD}){{8}})(.*)"), "10,20,150,22,149,60,9,58,BAKERY"),
     LabelFormat.ICDAR_2013: (re.compile(rf"((?:{_FIELD}){{4}})(.*)"), '10 20 150 60 "BAKERY"'),
 }
+_NO_WORD = re.compile(r'#|sep=.$|[\s,;"]*$')
 _MORE_POINTS = re.compile(r"(-?\d+,){4,}\D|(-?\d+,){6}")
 PHOTO_FORMATS = frozenset(_FORMATS)
 
 
 def _filled(lines: list[str]) -> Iterator[tuple[int, str]]:
-    return ((n, line.lstrip("\ufeff ").rstrip(" ")) for n, line in enumerate(lines, 1) if line.strip(' \t,;"'))
+    return ((n, line.lstrip("\ufeff ").rstrip(" ")) for n, line in enumerate(lines, 1) if not _NO_WORD.match(line))
 
 
 def _format_of(line: str) -> LabelFormat | None:
@@ -35,7 +36,7 @@ def _format_of(line: str) -> LabelFormat | None:
 
 def photo_format(lines: list[str]) -> LabelFormat | None:
     """Which of these formats most of the lines are in."""
-    votes = Counter(_format_of(line) for _, line in _filled(lines) if not line.startswith("#"))
+    votes = Counter(_format_of(line) for _, line in _filled(lines))
     form = max(_FORMATS, key=votes.__getitem__)
     return form if votes[form] and 2 * votes[form] >= votes.total() else None
 
@@ -47,8 +48,7 @@ def read_icdar(files: Mapping[Path, list[str]], form: LabelFormat) -> Iterator[R
         words = {}
         for number, line in _filled(lines):
             try:
-                if not line.startswith("#"):
-                    words[number] = _word(line[:-1] if padded else line, form)
+                words[number] = _word(line[:-1] if padded else line, form)
             except LabelError as error:
                 yield LabelError(f"{path}, line {number}: {error}")
         yield Entry(str(path), re.sub("(?i)^gt_", "", path.stem), list(words.values()), tuple(words))
@@ -62,7 +62,7 @@ def _word(line: str, form: LabelFormat) -> Word:
     if form is LabelFormat.ICDAR_2013:
         if _format_of(line) is LabelFormat.ICDAR_2015:
             raise LabelError("four corners, where the other lines have a box")
-        label = re.sub(r'^" ?"(".*")""$', r"\1", label)  # quoted again by a spreadsheet
+        label = re.sub(r'^"\s*"(".*)""\s*"$', r'\1"', label)  # quoted again by a spreadsheet
         label = unescaped(label[1:-1]) if re.fullmatch('".*"', label) else label
     elif _MORE_POINTS.match(label):
         raise LabelError("more than four corners; write curved outlines in PaddleOCR's format")

@@ -14,7 +14,8 @@ from wildread.errors import LabelError
 
 log = logging.getLogger(__name__)
 
-_FOR_IMAGES = re.compile("(?i)im(a?g|ages)|crops|photos|pictures")
+_FOR_IMAGES = re.compile("(?i)(im(g|age)|crop|photo|picture)s?$")
+_FOR_LABELS = re.compile(r"(?i)(^|[\W_])(gts?|labels?|ann(o|ots?|otations?)?|ground.?truth|txt|box(es)?)$")
 _ABSOLUTE = re.compile("/|[A-Za-z]:/")
 _SPLITS = re.compile("train|val|test")
 _LEVELS_UP, _MOST_FOLDERS = 3, 200
@@ -32,7 +33,7 @@ class ImageFinder:
         written = sample[0].replace("\\", "/")
         places = [
             (folder, dropped)
-            for folder in ([root] if root else _nearby(labels.parent))
+            for folder in ([root] if root else _nearby(labels.parent, "/" in written))
             for dropped in (range(1, written.count("/") + 1) if _ABSOLUTE.match(written) else [0])
         ]
         hits = {place: self._hits(*place, sample) for place in places}
@@ -78,10 +79,16 @@ def _subfolders(folder: Path) -> list[Path]:
     return []
 
 
-def _nearby(home: Path) -> Iterable[Path]:
-    """The folder, those in it and those above it; and, beside it or in these, folders named for images."""
-    inside, above = _subfolders(home), home.resolve().parents[:_LEVELS_UP]
-    beside = [folder for parent in above[:1] for folder in _subfolders(parent) if _FOR_IMAGES.search(folder.name)]
+def _nearby(home: Path, has_folders: bool) -> Iterable[Path]:
+    """The folder and those in it. A bare name is sought further only from a folder that is named for labels."""
+    inside, full = _subfolders(home), home.resolve()
+    apart = bool(_FOR_LABELS.search(full.name))
+    above = full.parents[: _LEVELS_UP if has_folders else int(apart)]
+    beside = [
+        folder
+        for folder in (_subfolders(full.parent) if apart else [])
+        if _FOR_IMAGES.search(folder.name) and len(set(_SPLITS.findall(f"{folder.name} {full.name}".lower()))) < 2
+    ]
     deeper = [sub for folder in inside + beside if _FOR_IMAGES.search(folder.name) for sub in _subfolders(folder)]
     deeper += [folder / "images" for folder in inside if (folder / "images").is_dir()]
     return dict.fromkeys([home, *inside, *above, *beside, *deeper])
@@ -98,7 +105,7 @@ def _choose(labels: Path, places: list[tuple[Path, int]], written: str) -> tuple
 
     usual = [place for place in places if place[0] == labels.parent / "images"]
     alike = [place for place in places if split(place[0]) == split(labels) != []]
-    if len(alike or usual) == 1:
-        return (alike or usual)[0]
+    if settled := next((chosen for chosen in (alike, usual) if len(chosen) == 1), None):
+        return settled[0]
     folders = " or ".join(str(_joined(*place, written).parent) for place in places[:4])
     raise LabelError(f"{labels}: its images could be in {folders}; give --image-root")

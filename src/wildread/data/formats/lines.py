@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 _ICDAR_WORDS = re.compile(rf'(?P<image>[^\t]+?{SUFFIX}),\s*"(?P<label>.*)"[,\s]*')
 _MJSYNTH = re.compile(rf"(?P<image>(.*[/\\])?\d+_(?P<label>[^/\\]*)_(?P<index>\d+){SUFFIX})( +(?P<number>\d+))?\s*")
-_TRDG = re.compile(rf"(?P<image>[^\t]+?{SUFFIX}) (?P<label>.*)")
+_TRDG = re.compile(rf"(?P<image>[^\t]+?{SUFFIX})[ \xa0](?P<label>.*)")
 _FORMATS = {
     LabelFormat.ICDAR_WORDS: (_ICDAR_WORDS, 'word_7.png, "Open late"'),
     LabelFormat.MJSYNTH: (_MJSYNTH, "./12/3/45_Lantern_43210.jpg 43210"),

@@ -13,7 +13,7 @@ from wildread.errors import LabelError, needing_extra
 with needing_extra("data", "LMDB"):
     import lmdb
 
-_LOT = 128
+_LOT = 32
 _one_at_a_time = threading.Lock()  # LMDB forbids a process to open a file twice
 
 

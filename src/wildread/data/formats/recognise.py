@@ -44,6 +44,14 @@ class LabelSet:
             self.format = LabelFormat.PADDLE_DET
 
     @cached_property
+    def crop_count(self) -> int:
+        """Rows or, of photos, legible words."""
+        if not self.has_photos:
+            return len(self.rows)
+        labels = (row.label for row in self.rows.read() if isinstance(row, Entry))
+        return sum(not word.ignore for words in labels if isinstance(words, list) for word in words)
+
+    @cached_property
     def _finder(self) -> ImageFinder:
         return ImageFinder(self.path, self._paths, self._root)
 

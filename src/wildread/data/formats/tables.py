@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 _SEPARATORS = "\t;,|"
 _IMAGE_THEN_SEPARATOR = re.compile(rf'{SUFFIX}"?\]? *([{_SEPARATORS}])(?! *"[^"]*{SUFFIX}")')
 _OUTLINED_WORDS = re.compile(r'\[\s*\{.*"(points|transcription)"')
+_REWRITTEN_NUMBER = re.compile(r"-?\d[.,]\d+E[+-]\d\d")
 _COMMENT = re.compile(r"#|```")
 _SAMPLE = 1000
 
@@ -118,6 +119,10 @@ class _Table:
             label = unescaped(label[1:-1])
         elif formula := re.fullmatch(r'="([^"]*)"', label):  # the usual way to make Excel keep 007
             label = formula[1]
+        elif _REWRITTEN_NUMBER.fullmatch(label):
+            raise LabelError(
+                f'a spreadsheet seems to have rewritten {label}; format the column as text, or write ="{label}"'
+            )
         elif self.guards_formulas:
             label = re.sub("^'(?=[-=+@])", "", label)
         images = _json_list(image, "paths") if re.match(r'\[\s*"', image) else [image]
@@ -128,10 +133,12 @@ class _Table:
         end, padding = len(row.cells), self.width - self.last - 1
         while end > max(self.last + 1, len(row.cells) - padding) and not row.cells[end - 1]:
             end -= 1
-        extra, pieces = row.cells[self.last + 1 : end], row.text.split(",")
-        if extra and self.separator == "," and self.label == self.last and len(pieces) == len(row.cells):
-            prose = self.is_easyocr or pieces[self.label + 1].startswith(" ")
-            if prose or not (padding or pieces[self.label].startswith('"')):
+        extra, pieces = row.cells[self.last + 1 : end], row.text.split(self.separator)
+        if extra and self.label == self.last and len(pieces) == len(row.cells):
+            alone = not (padding or pieces[self.label].startswith('"'))
+            if pieces[self.image].startswith('"'):  # a spreadsheet split the label, and then quoted every cell
+                pieces = [re.sub('^"(.*)"$', r"\1", piece).replace('""', '"') for piece in pieces]
+            if self.is_easyocr or (self.separator == "," and (alone or pieces[self.label + 1].startswith(" "))):
                 return ",".join(pieces[self.label : end]).strip()
         if any(extra) and not (self.named and self.label == self.last):
             raise LabelError("more columns than the other rows have; quote the label, or give --text-column")

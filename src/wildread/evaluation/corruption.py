@@ -1,0 +1,134 @@
+"""Accuracy as crops get worse, in five ways and by four steps."""
+
+import io
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from wildread.data.labels import LabelledCrop
+from wildread.errors import ImageError
+from wildread.evaluation.protocols import Protocol
+from wildread.imaging.prepare import Pixels
+
+MOST_CROPS = 300
+"""From each set, as every one is read 21 times."""
+_SHORT_SIDE = 64
+"""Larger crops are shrunk first, or the reader's own shrinking would undo noise and JPEG."""
+
+
+def _blur(image: Image.Image, percent: int, dice: np.random.Generator) -> Image.Image:
+    return image.filter(ImageFilter.GaussianBlur(percent / 100 * min(image.size)))
+
+
+def _noise(image: Image.Image, sigma: int, dice: np.random.Generator) -> Image.Image:
+    pixels = np.asarray(image)
+    return Image.fromarray((pixels + dice.normal(0.5, sigma, pixels.shape)).clip(0, 255).astype(np.uint8))
+
+
+def _jpeg(image: Image.Image, quality: int, dice: np.random.Generator) -> Image.Image:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=quality)
+    return Image.open(file)
+
+
+def _perspective(image: Image.Image, percent: int, dice: np.random.Generator) -> Image.Image:
+    """One end recedes, and so is lower and narrower. All the text stays in view."""
+    import cv2
+
+    (width, height), lost, above = image.size, percent / 100 * image.height, dice.random()
+    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
+    moved, (top, bottom) = corners.copy(), (1, 2) if dice.random() < 0.5 else (0, 3)
+    moved[top, 1], moved[bottom, 1] = lost * above, height - lost * (1 - above)
+    matrix = cv2.getPerspectiveTransform(corners, moved)
+    return Image.fromarray(cv2.warpPerspective(np.asarray(image), matrix, image.size, borderMode=cv2.BORDER_REPLICATE))
+
+
+def _occlusion(image: Image.Image, percent: int, dice: np.random.Generator) -> Image.Image:
+    """A band of one colour along the text, which hides a part of every letter and the whole of none."""
+    pixels = np.array(image)
+    across = pixels if image.width >= image.height else pixels.swapaxes(0, 1)
+    thickness = max(round(percent / 100 * len(across)), 1)
+    start = round(dice.random() * (len(across) - thickness))
+    across[start : start + thickness] = dice.integers(256, size=3)
+    return Image.fromarray(pixels)
+
+
+class Corruption(NamedTuple):
+    apply: Callable[[Image.Image, int, np.random.Generator], Image.Image]
+    levels: tuple[int, ...]
+    unit: str
+
+
+CORRUPTIONS = {
+    "blur": Corruption(_blur, (2, 4, 6, 9), "sigma, % of height"),
+    "noise": Corruption(_noise, (10, 20, 40, 70), "sigma, of 255"),
+    "jpeg": Corruption(_jpeg, (40, 20, 10, 4), "quality"),
+    "perspective": Corruption(_perspective, (15, 30, 45, 60), "% of height lost at one end"),
+    "occlusion": Corruption(_occlusion, (5, 10, 20, 30), "% hidden"),
+}
+
+
+def corrupt(pixels: Pixels, kind: str, level: int, seed: int) -> Pixels:
+    """With one seed, the levels of a kind differ only in strength."""
+    return np.asarray(CORRUPTIONS[kind].apply(Image.fromarray(pixels), level, np.random.default_rng(seed)))
+
+
+def shrunk(pixels: Pixels) -> Pixels:
+    image = Image.fromarray(pixels)
+    scale = min(_SHORT_SIDE / min(image.size), 30_000 / max(image.size), 1)
+    return np.asarray(image.resize([max(round(side * scale), 1) for side in image.size], Image.Resampling.HAMMING))
+
+
+def fair_sample(crops: Iterable[LabelledCrop], protocol: Protocol) -> list[LabelledCrop]:
+    """The same ones each time, and each as likely as any other."""
+    dice, chosen = random.Random(0), []
+    for seen, crop in enumerate((crop for crop in crops if not protocol.skips(crop.text)), 1):
+        if seen <= MOST_CROPS:
+            chosen.append(crop)
+        elif (place := dice.randrange(seen)) < MOST_CROPS:
+            chosen[place] = crop
+    return chosen
+
+
+@dataclass
+class Robustness:
+    count: int
+    clean: float
+    accuracy: dict[str, list[float]]
+    """For each kind, at each of its levels."""
+    example: Pixels | None
+
+    def to_dict(self) -> dict[str, Any]:
+        kinds = {
+            kind: {"unit": CORRUPTIONS[kind].unit, "levels": CORRUPTIONS[kind].levels, "accuracy": accuracy}
+            for kind, accuracy in self.accuracy.items()
+        }
+        return {"count": self.count, "clean": self.clean, **kinds}
+
+
+class Trial(NamedTuple):
+    pixels: Pixels | None
+    right: list[bool]
+    """Clean, then at each level of each kind."""
+
+
+def try_crop(read: Callable[[Pixels], str], protocol: Protocol, seed: int, crop: LabelledCrop) -> Trial:
+    steps = [(kind, level) for kind, corruption in CORRUPTIONS.items() for level in corruption.levels]
+    try:
+        pixels = shrunk(crop.load())
+        texts = [read(pixels), *(read(corrupt(pixels, *step, seed)) for step in steps)]
+    except ImageError:  # which the plain score has reported
+        return Trial(None, [False] * (1 + len(steps)))
+    return Trial(pixels, [protocol.normalise(text) == protocol.normalise(crop.text) for text in texts])
+
+
+def robustness(trials: Sequence[Trial]) -> Robustness:
+    shares = iter((100 * np.mean([trial.right for trial in trials], 0)).tolist())
+    clean = next(shares)
+    accuracy = {kind: [next(shares) for _ in corruption.levels] for kind, corruption in CORRUPTIONS.items()}
+    example = next((trial.pixels for trial in trials if trial.right[0]), trials[0].pixels)
+    return Robustness(len(trials), clean, accuracy, example)

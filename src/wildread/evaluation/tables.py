@@ -1,0 +1,40 @@
+"""A report's figures as rows of text, for the terminal and for the page."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from wildread.evaluation.corruption import CORRUPTIONS, Robustness
+from wildread.evaluation.run import Report
+
+Table = list[list[str]]
+"""The first row is the header."""
+
+
+def score_tables(report: Report) -> list[Table]:
+    """One for the sets of crops and one for those of photos, where there are any."""
+    tables = []
+    if crops := report.crops:
+        header = [f"protocol {next(iter(crops.values())).protocol}", "crops", "skipped", "accuracy", "1 - NED"]
+        tables.append(_with_mean(header, {n: (s.count, s.skipped, s.accuracy, s.similarity) for n, s in crops.items()}))
+    if photos := report.photos:
+        header = [f"protocol {next(iter(photos.values())).protocol}", "photos", "words"]
+        figures = {
+            n: (s.count, s.detection.wanted, s.detection_f, s.end_to_end_f, s.word_f1) for n, s in photos.items()
+        }
+        tables.append(_with_mean([*header, "detection F", "end-to-end F", "word F1"], figures))
+    return tables
+
+
+def _with_mean(header: list[str], sets: Mapping[str, Sequence[float]]) -> Table:
+    """Each set has two counts, then its figures."""
+    rows = [[name, *map(str, row[:2]), *(f"{figure:.1f}" for figure in row[2:])] for name, row in sets.items()]
+    means = [f"{fmean(column):.1f}" for column in zip(*sets.values(), strict=True)][2:]
+    return [header, *rows, ["mean", "", "", *means]]
+
+
+def corruption_table(name: str, result: Robustness) -> Table:
+    rows = [
+        [kind, *(f"{figure:.1f}" for figure in (result.clean, *accuracy))] for kind, accuracy in result.accuracy.items()
+    ]
+    steps = range(1, max(len(corruption.levels) for corruption in CORRUPTIONS.values()) + 1)
+    return [[f"{name}, {result.count} crops", "clean", *(f"level {step}" for step in steps)], *rows]

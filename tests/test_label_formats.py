@@ -1,0 +1,298 @@
+import csv
+import io
+import json
+import random
+
+import lmdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+
+from wildread import ImageError, LabelError
+from wildread.data.dice import Dice
+from wildread.data.formats.entry import scattered
+from wildread.data.label_options import LabelFormat
+from wildread.data.labels import LabelOptions, LabelSet, crops_of, label_sets, read_labels
+from wildread.data.photos import Word, read_photos
+from wildread.data.shuffled import shuffled
+from wildread.evaluation.scores import named_sets
+
+TEXTS = ["007", "NA", "1e5", '12" pizza, large', "Café; thé", "logo.png", "a\\b", "Tea, coffee & cake"]
+NAMES = [f"word {number}.png" for number in range(len(TEXTS))]
+ROWS = list(zip(NAMES, TEXTS, strict=True))
+
+
+def put(folder, name, content=""):
+    (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def pairs(path, **options):
+    return [(crop.source.name, crop.text) for crop in read_labels(path, LabelOptions(**options))]
+
+
+def texts(path, **options):
+    return [crop.text for crop in read_labels(path, LabelOptions(**options))]
+
+
+def escaped(text):
+    return text.replace("\\", "\\\\").replace('"', '\\"')
+
+
+def as_csv(rows, **dialect):
+    file = io.StringIO()
+    csv.writer(file, lineterminator="\n", **dialect).writerows(rows)
+    return file.getvalue()
+
+
+def write_lmdb(folder, labels, **changes):
+    folder.mkdir(parents=True)
+    with lmdb.open(str(folder)) as file, file.begin(write=True) as transaction:
+        values = {"num-samples": str(len(labels))}
+        for number, label in enumerate(labels, 1):
+            values |= {f"image-{number:09}": f"pixels {number}", f"label-{number:09}": label}
+        for key, value in (values | changes).items():
+            transaction.put(key.encode(), value.encode())
+    return folder / "data.mdb"
+
+
+WRITTEN = {
+    "clovaai": "\n".join(f"{name}\t{text}" for name, text in ROWS),
+    "paddle sizes": "\n".join(f"{name}\t{text}\t100\t32" for name, text in ROWS),
+    "paddle lists": "\n".join(f"{json.dumps([name])}\t{text}" for name, text in ROWS),
+    "icdar": "\n".join(f'{name}, "{escaped(text)}"' for name, text in ROWS),
+    "easyocr": "filename,words\n" + "\n".join(f"{name},{text}" for name, text in ROWS),
+    "sheet": "sep=;\n" + as_csv([("Notes", "TEXT", "File Name"), *(("", t, n) for n, t in ROWS)], delimiter=";"),
+    "pandas": as_csv([("", "crop", "plate"), *((number, *row) for number, row in enumerate(ROWS))]),
+    "classes": as_csv([("label", "file_name", "text"), *((3, *row) for row in ROWS)]),
+    "jsonl": "\n".join(json.dumps({"file_name": name, "text": text}) for name, text in ROWS),
+    "mmocr 0": "\n".join(json.dumps({"text": text, "filename": name}, ensure_ascii=False) for name, text in ROWS),
+    "array": json.dumps([{"image": name, "label": text} for name, text in ROWS], indent=1),
+    "doctr": json.dumps(dict(ROWS), indent=2),
+    "mmocr 1": json.dumps(
+        {"metainfo": {}, "data_list": [{"img_path": n, "instances": [{"text": t}]} for n, t in ROWS]}
+    ),
+    "trdg": "\n".join(f"{name} {text}" for name, text in ROWS),
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("form", WRITTEN)
+def test_every_text_format_under_one_name(tmp_path, form, encoding):
+    content = WRITTEN[form] if encoding == "utf-8" else WRITTEN[form].replace("\n", "\r\n") + "\r\n  \r\n"
+    assert pairs(put(tmp_path, "gt.txt", content.encode(encoding))) == ROWS
+    assert pairs(tmp_path) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ("./12/3/45_Lantern_43210.jpg 43210\n./1/1/2_a_b_7.jpg 7\n", ["Lantern", "a_b"]),
+        ("1_cam_20240101.jpg 0042\n", ["0042"]),
+        ('["a.jpg", "b.jpg"]\tTwice\n', ["Twice", "Twice"]),
+        ('a.png, "One"\n', ["One"]),
+        ('a.png," ""One"""\nb.png," ""Two"""\n', ["One", "Two"]),
+        ('file,text\na.png, "Tea, coffee"\nb.png, EXIT\n', ["Tea, coffee", "EXIT"]),
+        ('file,text\na.png,"NO\nENTRY"\nb.png,="007"\n', ["NO ENTRY", "007"]),
+        ('file\ttext\na.png\t"NO\nENTRY"\nb.png\t"A\tB"\n', ["NO ENTRY", "A B"]),
+        ('a.png\t"Open\nb.png\tlate"\n', ['"Open', 'late"']),
+        ('filename,words\na.jpg,Hello,\nb.jpg,"Hi", he said\nc.jpg,1,250\n', ["Hello,", '"Hi", he said', "1,250"]),
+        ("filename,words,\na.jpg,Tea, coffee\nb.jpg,Milk,\n", ["Tea, coffee", "Milk"]),
+        ("file,text\na.jpg,Tea,\nb.jpg,Milk,\n", ["Tea", "Milk"]),
+        ("# made today\na.png\tCafe\u0301\u00a0 noir\n# more\nb.png\t#1\n", ["Café noir", "#1"]),
+        ("path,text,confidence,error\na.png,'=1+1,0.9,\nb.png,'Tis,0.8,\n", ["=1+1", "'Tis"]),
+        ("image_id,text\na,One\nb,Two\n", ["One", "Two"]),
+        ('{"file_name": "a.png", "text": 36.80}\n', ["36.80"]),
+        ('{"a.png": "One", "a.png": "Uno"}', ["One", "Uno"]),
+        ('"filename";"words"\n"a.jpg";"Tea";" coffee"\n"b.jpg";"Milk"\n', ["Tea, coffee", "Milk"]),
+        ("a.png\tＡＢ１\nb.png\t−5\nc.png\tJoe’s\nd.png\t出口！\n", ["AB1", "-5", "Joe's", "出口！"]),
+        ("a.png\tOne\ttrain\nb.png\tTwo\ttrain\nc.png\t3\ttrain\n", ["One", "Two", "3"]),
+        ('file,text\na.png,="1.20E+11"\n', ["1.20E+11"]),
+        ("1.jpg Tea, coffee\n2.jpg , and\n3.jpg 1;2\n", ["Tea, coffee", ", and", "1;2"]),
+    ],
+)
+def test_oddities(tmp_path, content, labels):
+    assert texts(put(tmp_path, "labels.txt", content)) == labels
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "labels"),
+    [
+        ("file,make,plate\na.png,Kia,A1\n", "make, plate.; give --text-column", {"text_column": "Plate"}, ["A1"]),
+        ("a.png\tOne\tUno\n", "--text-column", {"text_column": "3"}, ["Uno"]),
+        ("file,text,\na.png,007,blurry\nb.png,8,\n", "line 2: more columns", {"text_column": "text"}, ["007", "8"]),
+        ("big,small,text\na.png,b.png,One\n", "--image-column", {"image_column": "small"}, ["One"]),
+        ('{"file_name": "a.png", "label": 3}', "class number", {"text_column": "label"}, ["3"]),
+        ("1_gas_0042.jpg 0042\n", "--label-format", {"format": LabelFormat.TRDG}, ["0042"]),
+        ("a.png\tПривет\n".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, ["Привет"]),
+        ("a.png\tOne\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, ["One"]),
+    ],
+)  # fmt: skip
+def test_a_doubt_names_the_option_that_settles_it(tmp_path, content, message, options, labels):
+    with pytest.raises(LabelError, match=message):
+        texts(put(tmp_path, "labels.txt", content))
+    assert texts(tmp_path / "labels.txt", **options) == labels
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"file_name": "a.png", "text": "One"}\n{"file_name": "b.png", "text": NaN}', "line 2: text is missing"),
+        ('{"file_name": "a.png", "text": "One"}\n{"file_name": "b.png"', "line 2: not valid JSON"),
+        ('{\n"a.png": "One"\n"b.png": "Two"}', "line 3: not valid JSON"),
+        ("file,text\na.png,1.23457E+11\n", "line 2: a spreadsheet seems to have rewritten"),
+        ("a.png\t1\tSTOP\nb.png\t2\tSTOP\nc.png\t3\tSTOP\n", "several columns"),
+        ("file,notes\na.png,blurry\n", "none of file, notes holds labels"),
+        ("file;text\na.png;Tea; coffee\n", "line 2: more columns"),
+        ("1.jpg One\n2.jpg\n3.jpg Three\n", "line 2: expected a line such as"),
+        ("1,2,9,2,9,8,1,8,One\n1,2,9,2,9,8,1,Two\n1,2,9,2,9,8,1,8,Three\n", "line 2: expected a line such as"),
+        ("1,2,5,1,9,2,9,8,5,7,1,8,Curved\n", "more than four corners"),
+        ('a.jpg\t[{"transcription": "A", "points": [[1, 2, 3]]}]', "line 1: the points of word 1"),
+        (b"PK\x03\x04", "save the sheet as CSV"),
+    ],
+)
+def test_faults_are_named(tmp_path, content, message):
+    with pytest.raises(LabelError, match=message):
+        texts(put(tmp_path, "labels.txt", content))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_mangled_file_is_read_or_refused_but_never_crashes(tmp_path, seed):
+    dice = random.Random(seed)
+    for form, content in {**WRITTEN, **PHOTOS}.items():
+        characters = list(content)
+        for _ in range(dice.randint(1, 6)):
+            start = dice.randrange(len(characters) + 1)
+            characters[start : start + dice.choice([0, 1, 9, 999])] = dice.choice(['"', *"\n\t,;[]{}\\\0 1", ""])
+        try:
+            rows = list(crops_of(LabelSet(put(tmp_path, form, "".join(characters)))))
+        except LabelError as error:
+            rows = [error]
+        assert all(form in str(row) for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("labels", "written", "images", "decoy"),
+    [
+        ("labels.json", "a.png", "images/a.png", "old/a.png"),
+        ("set/lists/train.txt", "set/crops/a.png", "set/crops/a.png", ""),
+        ("test.txt", "a.png", "imgs/test/a.png", "imgs/train/a.png"),
+        ("test_gt/gt.txt", "a.png", "test_images/a.png", "training_images/a.png"),
+        ("labels.txt", "C:\\Users\\me\\crops\\a.png", "crops/a.png", ""),
+        ("labels.txt", "Cafe\u0301.png", "café.PNG", ""),
+        ("labels.txt", "a.png", "a.png", "images/a.png"),
+    ],
+)
+def test_images_are_found(tmp_path, labels, written, images, decoy):
+    put(tmp_path, images), put(tmp_path, decoy or "nothing")
+    [crop] = read_labels(put(tmp_path, labels, f"{written}\tOne"))
+    assert crop.source.samefile(tmp_path / images)
+
+
+@pytest.mark.parametrize(
+    ("labels", "namesake"),
+    [("day/gt.txt", "night_images/a.png"), ("day/gt.txt", "a.png"), ("test_gt/gt.txt", "train_img/a.png")],
+)
+def test_a_lost_image_is_not_replaced_by_another_sets(tmp_path, labels, namesake):
+    put(tmp_path, namesake)
+    assert not next(read_labels(put(tmp_path, labels, "a.png\tOne"))).source.exists()
+
+
+def test_two_folders_with_the_same_names_are_not_guessed_between(tmp_path):
+    put(tmp_path, "day/a.png"), put(tmp_path, "night/a.png")
+    labels = put(tmp_path, "labels.txt", "a.png\tOne")
+    with pytest.raises(LabelError, match="day or .*night; give --image-root"):  # noqa: RUF043
+        texts(labels)
+    assert next(read_labels(labels, LabelOptions(image_root=tmp_path / "day"))).source == tmp_path / "day/a.png"
+
+
+def test_a_folder_gives_its_sets_and_reports_the_rest(tmp_path, caplog):
+    caplog.set_level("INFO")
+    write_lmdb(tmp_path / "deep/er/SVT", ["One"])
+    for name, content in {
+        "a.csv": "a.png,One", "README.txt": "See a.png for one.\nAnd more.\nAnd more.", "info.json": '{"name": "x"}',
+        "fileState.txt": "a.png\t1", "ic15/gt_1.txt": "1,2,9,2,9,8,1,8,One", "ic15/gt_2.txt": "",
+    }.items():  # fmt: skip
+        put(tmp_path, name, content)
+    assert list(named_sets([tmp_path])) == ["a", "SVT", "ic15"]
+    assert all(name in caplog.text for name in ("README.txt", "info.json", "fileState.txt"))
+
+
+def test_lmdb(tmp_path):
+    file = write_lmdb(tmp_path / "set", TEXTS)
+    (file.parent / "lock.mdb").unlink()
+    assert [crop[:2] for crop in read_labels(tmp_path)] == [(b"pixels %d" % n, t) for n, t in enumerate(TEXTS, 1)]
+    assert list(file.parent.iterdir()) == [file]
+    with pytest.raises(LabelError, match="num-samples is 2"):
+        texts(write_lmdb(tmp_path / "miscounted", TEXTS, **{"num-samples": "2"}))
+    big = write_lmdb(tmp_path / "cut", ["x" * 500] * 200)
+    big.write_bytes(big.read_bytes()[:40_000])
+    with pytest.raises(LabelError, match="cut off"):
+        texts(big)
+
+
+def test_parquet_columns(tmp_path):
+    columns = {"path": ["gone.png"], "jpg": [b"pixels"], "label": [3], "words": ["One"], "raw": [36.8]}
+    pq.write_table(pa.table(columns), path := tmp_path / "set.bin")
+    assert [crop[:2] for crop in read_labels(path)] == [(b"pixels", "One")]
+    with pytest.raises(LabelError, match=r"raw is 36\.8, not a string"):
+        texts(path, text_column="raw")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_shuffling_gives_each_row_once_with_its_own_origin(tmp_path, seed):
+    dice = Dice(seed)
+    labels = [str(number) for number in range(1, dice.randint(2, 700))]
+    write_lmdb(tmp_path / "a", labels)
+    table = pa.table({"image": [b"pixels"] * len(labels), "text": labels})
+    pq.write_table(table, tmp_path / "b.parquet", row_group_size=dice.randint(1, 400))
+    put(tmp_path, "c.txt", "\n".join(f"a.png\t{label}" for label in labels))
+    rows = list(shuffled(list(label_sets(tmp_path)), dice))
+    assert sorted(rows, key=str) == sorted(read_labels(tmp_path), key=str)
+    assert all(row.origin.split()[-1] == row.text for row in rows)
+    assert sorted(scattered(seed, dice)) == list(range(seed))
+
+
+BOX = [(10.0, 20.0), (150.0, 20.0), (150.0, 60.0), (10.0, 60.0)]
+WORDS = [Word(BOX, "1,250"), Word(BOX, "###", True), Word(BOX, 'a "b"')]
+PADDLE = json.dumps([{"transcription": word.text, "points": word.polygon} for word in WORDS])
+MMOCR = [{"text": word.text, "polygon": np.ravel(BOX).tolist(), "ignore": word.ignore} for word in WORDS]
+PHOTOS = {
+    "icdar 2015": "\ufeff" + "\r\n".join(f"10,20,150,20,150,60,10,60,{word.text}" for word in WORDS),
+    "icdar 2015 by Excel": as_csv([*np.ravel(BOX), word.text, ""] for word in WORDS),
+    "icdar 2013": "\n".join(f'10 20 150 60 "{escaped(word.text)}"' for word in WORDS),
+    "icdar 2013 with commas": "\n".join(f'10, 20, 150, 60, "{escaped(word.text)}"' for word in WORDS),
+    "paddle": f"shop.png\t{PADDLE}",
+    "paddle by Excel": as_csv([["shop.png", PADDLE]], delimiter=";"),
+    "mmocr": json.dumps({"data_list": [{"img_path": "shop.png", "instances": MMOCR}]}),
+}
+
+
+@pytest.fixture
+def shop(tmp_path):
+    pixels = np.zeros((100, 200, 3), np.uint8)
+    pixels[20:60, 10:150] = np.random.default_rng(0).integers(256, size=(40, 140, 3))
+    Image.fromarray(pixels).save(tmp_path / "shop.png")
+    return pixels
+
+
+@pytest.mark.parametrize("form", PHOTOS)
+def test_photos_and_their_words_cut_out(tmp_path, shop, form):
+    for path in (put(tmp_path, "gt_shop.txt", PHOTOS[form]), tmp_path):
+        assert [photo[:2] for photo in read_photos(path)] == [(tmp_path / "shop.png", WORDS)]
+    crops = list(read_labels(tmp_path))
+    assert [crop.text for crop in crops] == ["1,250", 'a "b"']
+    assert crops[1].origin.endswith(("line 3", "word 3"))
+    assert np.array_equal(crops[0].load(), shop[20:60, 10:150])
+
+
+def test_a_word_that_cant_be_cut_says_why(tmp_path, shop):
+    put(tmp_path, "gt_shop.txt", '910 20 950 60 "Far"\n\n10 20 150 60 ""')
+    put(tmp_path, "gt_lost.txt", '10 20 150 60 "Lost"')
+    faults = ["lost: no such file", "line 1: the outline lies outside", "line 3: the outline has no text"]
+    for crop, fault in zip(read_labels(tmp_path), faults, strict=True):
+        with pytest.raises(ImageError, match=fault):
+            crop.load()
