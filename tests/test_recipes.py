@@ -9,7 +9,7 @@ BASE = '[model]\npreset = "vst-compact"\n{model}\n[budget]\nsamples = 10\n{rest}
 
 @pytest.mark.parametrize("path", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.name)
 def test_the_shipped_recipes_are_valid(path):
-    assert read_recipe(path).network().characters
+    assert read_recipe(path).network().network in path.stem
 
 
 @pytest.mark.parametrize(
