@@ -1,0 +1,77 @@
+"""Lay an explanation out on one sheet."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from wildread.explain.explainer import Explanation
+from wildread.explain.panels import Panel, Tile, crop_picture, panels
+
+_FONT = Path(__file__).resolve().parents[1] / "fonts" / "courier-prime" / "CourierPrime.otf"
+"""It tells O from 0 and l from I. Pillow's own font has no accents."""
+_WIDTH, _MARGIN, _GAP, _LINE = 1280, 24, 10, 28
+_INK, _FAINT = "#16181d", "#555c68"
+
+_Piece = tuple[int, int, str | Image.Image, str]
+"""Left, top, a text or a picture, and the text's colour."""
+
+
+def draw_figure(explanation: Explanation) -> Image.Image:
+    reading = explanation.reading
+    title = f'"{reading.text}", confidence {reading.confidence:.2f}' if reading.text else "No text"
+    title += f", turned by {reading.angle}°" if reading.angle else ""
+    groups = [Panel(title, [Tile("the crop", crop_picture(explanation))]), *panels(explanation)]
+    if explanation.note:
+        groups.append(Panel(f"Note: {explanation.note}.", []))
+
+    pieces = list(_laid_out(groups))
+    sheet = Image.new("RGB", (_WIDTH, pieces[-1][1] + _LINE + _MARGIN), "white")
+    pen = ImageDraw.Draw(sheet)
+    for left, top, content, colour in pieces:
+        if isinstance(content, str):
+            pen.text((left, top), content, colour, _font())
+        else:
+            sheet.paste(content, (left, top))
+    return sheet
+
+
+def _laid_out(groups: list[Panel]) -> Iterator[_Piece]:
+    """Tiles run left to right, each over its label, and wrap like words."""
+    top = _MARGIN
+    for title, tiles in groups:
+        for line in _wrapped(_drawable(title)):
+            yield _MARGIN, top, line, _INK
+            top += _LINE
+        left, height = _MARGIN, max((len(tile.pixels) for tile in tiles), default=0)
+        for tile in tiles:
+            picture, label = Image.fromarray(tile.pixels), _drawable(tile.label)
+            width = max(picture.width, round(_font().getlength(label)))
+            if left > _MARGIN and left + width > _WIDTH - _MARGIN:
+                left, top = _MARGIN, top + height + _LINE + _GAP
+            yield left, top, picture, ""
+            yield left, top + height + 2, label, _INK if len(tile.label) == 1 else _FAINT
+            left += width + _GAP
+        top += height + _LINE + 2 * _GAP
+
+
+def _wrapped(text: str) -> Iterator[str]:
+    line = ""
+    for character in text:
+        if _font().getlength(line + character) > _WIDTH - 2 * _MARGIN:
+            yield line
+            line = ""
+        line += character
+    yield line
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(_FONT, 20, layout_engine=ImageFont.Layout.BASIC)
+
+
+def _drawable(text: str) -> str:
+    """A character that the font lacks is given by its code point, not as an empty box."""
+    box = bytes(_font().getmask("\uffff"))
+    return "".join(f"<U+{ord(c):04X}>" if c != " " and bytes(_font().getmask(c)) == box else c for c in text)

@@ -1,0 +1,48 @@
+"""Compile each client's constraints once, and not on a reader's thread."""
+
+from collections.abc import Callable
+
+from wildread.bulk.outcomes import FileReader, Outcome
+from wildread.bulk.walk import File
+from wildread.errors import ConstraintError
+from wildread.imaging.prepare import Pixels
+from wildread.reader import Reader
+from wildread.server.parameters import ReadParameters
+from wildread.server.work import Gone, Work
+
+Read = Callable[[Pixels, str], Outcome]
+
+_KEPT = 8
+
+
+def reading_function(reader: Reader, asked: ReadParameters) -> Read:
+    """It reads as the command line does."""
+    constraints = {"allow": asked.allow, "pattern": asked.pattern, "lexicon": asked.entries()}
+    read = FileReader(reader, asked.crop, asked.min_confidence, None, **constraints)
+    return lambda pixels, name: read(File(name), pixels)
+
+
+class Compiled:
+    """The last few are kept, and so are failures: a pattern that is too complex takes seconds to give up on."""
+
+    def __init__(self, work: Work) -> None:
+        self._work = work
+        self._kept: dict[ReadParameters, Read | str] = {}  # only the compiler's thread changes it
+
+    async def get(self, gone: Gone, reader: Reader, asked: ReadParameters) -> Read:
+        if not asked.constrained:
+            return lambda pixels, name: reading_function(reader, asked)(pixels, name)
+        found = self._kept.get(asked) or await self._work.compile(gone, lambda: self._compile(reader, asked))
+        if isinstance(found, str):
+            raise ConstraintError(found)
+        return found
+
+    def _compile(self, reader: Reader, asked: ReadParameters) -> Read | str:
+        if asked not in self._kept:  # another client may have asked first
+            try:
+                self._kept[asked] = reading_function(reader, asked)
+            except ConstraintError as error:
+                self._kept[asked] = str(error)
+            if len(self._kept) > _KEPT:
+                del self._kept[next(iter(self._kept))]
+        return self._kept[asked]

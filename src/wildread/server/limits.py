@@ -1,0 +1,44 @@
+"""How much a server takes on, and how it says no."""
+
+from dataclasses import dataclass
+
+MEGABYTE = 2**20
+
+
+@dataclass(frozen=True)
+class Limits:
+    queue: int = 64
+    """Requests that wait or are being read."""
+    megapixels: float = 120
+    large_megapixels: float = 16
+    """Images over this are read one at a time."""
+    upload_megabytes: int = 50
+    held_megabytes: int = 500
+    """Of all uploads in memory together."""
+    upload_seconds: float = 300
+
+
+class Refusal(Exception):
+    """Becomes a reply with this status, and the message as its `error`."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Room:
+    """A bounded amount of something. Only the event loop touches it."""
+
+    def __init__(self, size: int, when_full: str) -> None:
+        self.size, self.used, self._when_full = size, 0, when_full
+
+    def check(self, amount: int = 1) -> None:
+        if self.used + amount > self.size:
+            raise Refusal(503, f"{self._when_full}; try again shortly")
+
+    def take(self, amount: int = 1) -> None:
+        self.check(amount)
+        self.used += amount
+
+    def give_back(self, amount: int = 1) -> None:
+        self.used -= amount

@@ -1,0 +1,196 @@
+"""The web page in Debian's Chromium."""
+
+import base64
+import io
+import json
+import re
+import shutil
+
+import pytest
+from helpers import draw, encode
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+from serving import serving
+
+from wildread.runtime.folder import SHIPPED
+from wildread.server import Models
+
+CHROMIUM = shutil.which("chromium")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH: apt-get install chromium")
+expect.set_options(timeout=60_000)
+
+FLAGS = [
+    "--disable-background-networking", "--disable-component-update", "--disable-gpu", "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream",
+]  # fmt: skip
+HOTEL = encode(draw("HOTEL"))
+MARKUP = '<img src=x onerror="window.ran=1">'
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    other = tmp_path_factory.mktemp("models") / "meters"
+    other.symlink_to(SHIPPED / "vst")
+    with serving(Models(["vst", other], threads=1)) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(request, browser, url):
+    """Fails if a script does, or if anything is fetched from elsewhere."""
+    settings = {"viewport": {"width": 1280, "height": 800}} | getattr(request, "param", {})
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"], **settings) as context:
+        page, faults, fetched = context.new_page(), [], []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: fetched.append(request.url))
+        page.goto(url)
+        expect(page.get_by_label("Model")).to_have_value("vst")
+        yield page
+    assert (faults, [address for address in fetched if not address.startswith((url, "data:", "blob:"))]) == ([], [])
+
+
+def file(content=HOTEL, name="hotel.png"):
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+
+
+def answer_with(page, lines):
+    """Keep the real reply's picture, and put these lines of (text, confidence) in it."""
+    words = [
+        {
+            "text": text, "confidence": confidence, "line": row, "alternatives": [{"text": MARKUP, "confidence": 0.04}],
+            "polygon": [[30 * column + x, 12 * row + y] for x, y in ((0, 0), (28, 0), (28, 10), (0, 10))],
+        }
+        for row, line in enumerate(lines)
+        for column, (text, confidence) in enumerate(line)
+    ]  # fmt: skip
+    preview = {"image": "data:image/png;base64," + base64.b64encode(HOTEL).decode(), "size": draw("HOTEL").size}
+    reply = {"path": MARKUP, "text": "some text", "words": words, "preview": preview}
+    page.route("**/v1/read", lambda route: route.fulfill(json=reply))
+
+
+def test_read_inspect_copy_and_save_by_keyboard(page, reader):
+    for _ in range(2):  # past the link to the API
+        page.keyboard.press("Tab")
+    with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Enter")
+    chooser.value.set_files(file())
+    expect(page.locator("#word h2")).to_contain_text("HOTEL")
+    expect(page.locator("#word h3")).to_have_text(["Alternatives", "A1, the first aligner", "A2, the second aligner"])
+    assert page.locator("#word img").evaluate_all("all => Promise.all(all.map((i) => i.decode().then(() => 1)))")
+    scene = reader.read(HOTEL).to_dict()
+    drawn = page.locator("#photo polygon").get_attribute("points")
+    assert [[float(n) for n in point.split(",")] for point in drawn.split()] == scene["words"][0]["polygon"]
+
+    for _ in range(5):  # the camera, model, crop and constraints come first
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_have_text("Copied the text.")
+    assert page.evaluate("navigator.clipboard.readText()") == "HOTEL"
+    page.keyboard.press("Tab")
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    assert download.value.suggested_filename == "hotel.json"
+    assert json.loads(download.value.path().read_bytes()) == {"path": "hotel.png"} | scene
+
+    with page.expect_request("**/v1/explain"), page.expect_response("**/v1/read"):
+        page.get_by_label("Model").select_option("meters")
+    page.get_by_label("Model").evaluate("list => list.append(new Option('gone'))")
+    page.get_by_label("Model").select_option("gone")
+    expect(page.get_by_role("alert")).to_contain_text("not 'gone'")
+
+
+def test_markup_stays_text_and_words_answer_to_clicks_and_arrows(page):
+    page.get_by_label("One word or line").check()
+    page.get_by_text("Constraints").click()
+    page.get_by_label("Lexicon").fill("<script>\nHOTEL")
+    page.set_input_files("#file", file(encode(draw("<script>", size=48)), "<b>.png"))
+    expect(page.locator("#words button")).to_have_text("<script>")
+    expect(page.get_by_role("status")).to_contain_text("<b>.png")
+    expect(page.locator("#word h2 code")).to_have_text("<script>")
+    assert page.locator("body script, body b").count() == 0
+
+    answer_with(page, [[("sure", 0.95), (MARKUP, 0.6)], [("poor", 0.2)]])
+    page.get_by_role("button", name="Read again").click()
+    outlines, title = page.locator("#photo polygon"), page.locator("#word h2")
+    expect(outlines).to_have_class(["sure", "fair", "poor"])
+    assert len(set(outlines.evaluate_all("all => all.map((each) => getComputedStyle(each).stroke)"))) == 3
+    outlines.nth(1).click()
+    expect(title).to_have_text(f"{MARKUP} 60% sure")
+    expect(page.locator("#word li")).to_have_text(f"{MARKUP} 4%")
+    page.locator("#words button").nth(1).focus()
+    for key, wanted in [("ArrowDown", "poor"), ("ArrowUp", "sure"), ("ArrowLeft", "sure"), ("End", "poor")]:
+        page.keyboard.press(key)
+        expect(title.locator("code")).to_have_text(wanted)
+        expect(page.locator("#words [aria-pressed=true]")).to_be_focused()
+    assert (page.locator("img[src=x]").count(), page.evaluate("window.ran")) == (0, None)
+
+
+def test_drop_paste_photograph_and_a_bad_file(page):
+    status = page.get_by_role("status")
+    files = page.evaluate_handle(
+        """(bytes) => {
+            const files = new DataTransfer();
+            for (const name of ["one.png", "two.png"]) files.items.add(new File([new Uint8Array(bytes)], name));
+            return files;
+        }""",
+        list(HOTEL),
+    )
+    page.dispatch_event("#empty", "drop", {"dataTransfer": files})
+    expect(status).to_have_text("one.png: 1 result. Only the first of 2 files was read.")
+
+    page.evaluate(
+        """(bytes) => navigator.clipboard.write(
+            [new ClipboardItem({ "image/png": new Blob([new Uint8Array(bytes)], { type: "image/png" }) })])""",
+        list(encode(draw("2024"))),
+    )
+    page.keyboard.press("Control+V")
+    expect(page.locator("#words")).to_have_text("2024")
+
+    page.get_by_label("One word or line").check()
+    page.get_by_role("button", name="Take a photo").click()
+    page.get_by_role("button", name="Read this").click()
+    expect(status).to_have_text(re.compile(r"^camera\.jpg: "))
+    assert not page.locator("video").evaluate("video => video.srcObject.active")
+
+    page.set_input_files("#file", file(b"words", "notes.txt"))
+    expect(page.get_by_role("alert")).to_contain_text("notes.txt: not a JPEG")
+    expect(page.locator("#result")).to_be_hidden()
+
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+
+
+@pytest.mark.parametrize("page", [PHONE], indirect=True, ids=["phone"])
+def test_a_phone_photographs_and_nothing_overflows(page):
+    exif, upright = Image.Exif(), draw("HOTEL")
+    exif[0x0112] = 6  # stored on its side, and in a format that Chromium can't show
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Take a photo").tap()
+    assert chooser.value.element.get_attribute("capture") == "environment"
+    chooser.value.set_files(file(encode(upright.rotate(90, expand=True), "TIFF", exif=exif), "long" * 30 + ".tif"))
+    page.locator("#photo polygon").tap()
+    expect(page.locator("#word .crop img")).to_be_in_viewport()
+    shown = base64.b64decode(page.locator("#photo image").get_attribute("href").partition(",")[2])
+    assert Image.open(io.BytesIO(shown)).size == upright.size
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_api_docs_work_offline_and_can_send_a_request(page):
+    page.get_by_role("link", name="API").click()
+    route = page.locator("section", has=page.get_by_role("heading", name="POST /v1/read"))
+    expect(route).to_contain_text("A regular expression for the whole text.")
+    route.get_by_label("file").set_input_files(file())
+    route.get_by_label("crop").check()
+    route.get_by_role("button", name="Send").click()
+    expect(route.locator("pre")).to_contain_text('"text": "HOTEL"')
+    assert "undefined" not in page.locator("main").inner_text()
