@@ -4,7 +4,7 @@ import copy
 import json
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,19 @@ _INT8_NEEDS_CROPS = 300
 """With fewer, that cost can't be measured."""
 
 
-def export(network: Recogniser, target: Path, sets: Sequence[ValidationSet], training: dict[str, Any]) -> None:
-    """`training` is the model's history, for its settings and its card."""
+def export(
+    network: Recogniser,
+    target: Path,
+    sets: Sequence[ValidationSet],
+    training: dict[str, Any],
+    words: WordTable | None = None,
+    calibrated: Mapping[str, Mapping[str, float]] | None = None,
+) -> None:
+    """`training` is the model's history, for its settings and its card.
+
+    A model that is tuned from another takes its `words`, and refits the confidence that was `calibrated` for it.
+    """
+    calibrated = calibrated or {}
     network = copy.deepcopy(network).cpu().eval()
     weights = {name: t.half() if t.is_floating_point() else t for name, t in network.state_dict().items()}
     network.load_state_dict(weights)  # so that the graphs hold just what is stored
@@ -46,7 +57,7 @@ def export(network: Recogniser, target: Path, sets: Sequence[ValidationSet], tra
     with replacing(target) as folder:
         folder.mkdir()
         (folder / WEIGHTS).write_bytes(save({name: tensor.contiguous() for name, tensor in weights.items()}))
-        prior = WordPrior(_word_table(Alphabet(network.config.characters)))
+        prior = WordPrior(words or _word_table(Alphabet(network.config.characters)))
         prior.words.write(folder / WORDS)
         graphs = write_graphs(network, folder)
         check_graphs(network, graphs)
@@ -58,8 +69,8 @@ def export(network: Recogniser, target: Path, sets: Sequence[ValidationSet], tra
             "graphs": {graph: path.name for graph, path in graphs.items()},
             "precision": precision,
             "calibration": {
-                "prior": calibrate(CropPipeline(viewer, prior), sets),
-                "plain": calibrate(CropPipeline(viewer), sets),
+                "prior": calibrate(CropPipeline(viewer, prior), sets, calibrated.get("prior")),
+                "plain": calibrate(CropPipeline(viewer), sets, calibrated.get("plain")),
             },
             "training": training,
         }

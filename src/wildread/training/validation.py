@@ -15,7 +15,7 @@ from wildread.runtime.pipeline import CropPipeline
 from wildread.synth.fonts import FontShelf
 from wildread.synth.generator import Generator
 from wildread.text.alphabet import Alphabet
-from wildread.training.recipe import Recipe
+from wildread.training.recipe import DataSettings, Recipe
 from wildread.training.samples import kinds_for
 
 _MOST_CROPS = 5000
@@ -43,14 +43,17 @@ def validation_sets(recipe: Recipe, config: RecogniserConfig, patches: Sequence[
         if not samples or len(crops) > _MOST_CROPS:
             raise RecipeError(f"{file}: a validation set needs from 1 to {_MOST_CROPS} labels to score")
         sets.append(ValidationSet(name, protocol, samples))
-    if settings.drawn:  # scored exactly, as only these labels are sure of case, spaces and decimal points
-        alphabet = Alphabet(config.characters)
-        drawn = Generator(FontShelf(recipe.data.fonts), "validation", patches, kinds_for(recipe.data, config))
-        spelt = (
-            sample._replace(text=alphabet.spell(sample.text)) for sample in itertools.islice(drawn, 50 * settings.drawn)
-        )
-        samples = list(itertools.islice((s for s in spelt if not alphabet.missing(s.text)), settings.drawn))
-        if not samples:
-            raise RecipeError("no drawn sample fits this model's characters; set validation.drawn = 0")
-        sets.append(ValidationSet("drawn", Protocol.EXACT, samples, drawn=True))
+    if settings.drawn:
+        sets.append(drawn_set(recipe.data, config, patches, settings.drawn))
     return sets
+
+
+def drawn_set(data: DataSettings, config: RecogniserConfig, patches: Sequence[Pixels], count: int) -> ValidationSet:
+    """Scored exactly, as only these labels are sure of case, spaces and decimal points."""
+    alphabet = Alphabet(config.characters)
+    drawn = Generator(FontShelf(data.fonts), "validation", patches, kinds_for(data, config))
+    spelt = (sample._replace(text=alphabet.spell(sample.text)) for sample in itertools.islice(drawn, 50 * count))
+    samples = list(itertools.islice((sample for sample in spelt if not alphabet.missing(sample.text)), count))
+    if not samples:
+        raise RecipeError("no drawn sample fits this model's characters; set validation.drawn = 0")
+    return ValidationSet("drawn", Protocol.EXACT, samples, drawn=True)

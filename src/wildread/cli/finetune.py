@@ -1,0 +1,90 @@
+"""`wildread finetune`"""
+
+import json
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from wildread.cli import label_options
+from wildread.cli.terminal import printable, progress_bar, tell
+from wildread.data.label_options import LabelOptions
+from wildread.errors import needing_extra
+
+if TYPE_CHECKING:
+    from wildread.training.finetune.outcome import Outcome
+
+
+def finetune(
+    data: Annotated[list[Path], Argument(help="Label files, or folders of them.")],
+    out: Annotated[Path, Option(help="The model folder to write.")],
+    minutes: Annotated[float, Option(help="The time for the whole command.")] = 10,
+    model: Annotated[str, Option(help="The model to start from: a shipped model's name, or a folder.")] = "vst",
+    samples: Annotated[
+        int | None, Option(min=1, help="End training after this many samples, if that comes first.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the model that is at --out.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
+    label_format: label_options.Format = None,
+    image_column: label_options.ImageColumn = None,
+    text_column: label_options.TextColumn = None,
+    image_root: label_options.ImageRoot = None,
+    encoding: label_options.Encoding = None,
+) -> None:
+    """Teach a model your own text, from 12 labelled crops up. Ctrl-C keeps the best so far."""
+    started = time.monotonic()
+    with needing_extra("train", "fine-tuning"):
+        from wildread.training.finetune.run import finetune as run
+
+    labels = LabelOptions(label_format, image_column, text_column, image_root, encoding)
+    with progress_bar() as bar, _CtrlC() as ctrl_c:
+        task = bar.add_task("loading", total=1)
+
+        def watch(progress: float, row: dict[str, Any]) -> None:
+            ctrl_c.worth_keeping = True
+            bar.update(task, completed=progress, description=f"{row['samples']:,} samples, loss {row['loss']:.2f}")
+            if "accuracy" in row:
+                tell(
+                    f"{progress:.0%}, {row['samples']:,} samples: about {row['accuracy']:.0f}% right on held-out crops"
+                )
+
+        outcome = run(
+            data, out, minutes=minutes, model=model, samples=samples, overwrite=overwrite, labels=labels,
+            watch=watch, stopping=lambda: ctrl_c.pressed, started=started,
+        )  # fmt: skip
+    print(json.dumps(outcome.to_dict(), indent=1) if as_json else _summary(outcome))
+
+
+class _CtrlC:
+    """Once there is something to keep, the first Ctrl-C only asks for a stop, and so can't break an export."""
+
+    def __init__(self) -> None:
+        self.worth_keeping = self.pressed = False
+
+    def __enter__(self) -> "_CtrlC":
+        self._usual = signal.signal(signal.SIGINT, self._handle)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        signal.signal(signal.SIGINT, self._usual)
+
+    def _handle(self, *_: object) -> None:
+        if self.pressed or not self.worth_keeping:
+            raise KeyboardInterrupt
+        self.pressed = True
+        with suppress(RuntimeError):  # if the signal came in the middle of another write to stderr
+            tell("Stopping, and keeping the best so far. Ctrl-C again drops it.")
+
+
+def _summary(outcome: "Outcome") -> str:
+    parts = {"your held-out crops": outcome.held_out, "drawn general text": outcome.general}
+    lines = [f"{'read exactly':20}{'crops':>8}{'before':>9}{'after':>9}"]
+    lines += [f"{name:20}{part.crops:8}{part.before:8.1f}%{part.after:8.1f}%" for name, part in parts.items()]
+    lines += ["", *outcome.remarks()]
+    if outcome.left_out:
+        lines.append(f"Rows left out: {len(outcome.left_out):,}.")
+    took = f"{outcome.samples:,} samples, {outcome.seconds / 60:.1f} minutes{', stopped early' * outcome.interrupted}"
+    return "\n".join([*lines, f"Wrote {printable(str(outcome.model))} ({took})."])

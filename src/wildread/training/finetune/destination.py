@@ -1,0 +1,37 @@
+"""Where a tuned model may be written. Writing replaces the whole folder."""
+
+import tempfile
+from pathlib import Path
+
+from wildread.errors import ModelError
+from wildread.runtime.folder import CARD, CONFIG, SHIPPED, WEIGHTS, WORDS, ModelFolder
+
+
+def check_destination(out: Path, overwrite: bool) -> None:
+    """Fail now, and not after the training."""
+    place = out.resolve()
+    if place.is_relative_to(SHIPPED):
+        raise ModelError(f"{out} is among wildread's own models; choose another folder")
+    if place.exists() and not place.is_dir():
+        raise ModelError(f"{out} is a file; name a new folder")
+    if place.is_mount() or place == Path.cwd():
+        raise ModelError(f"{out} is the current folder or a mount point; name a new folder inside it")
+    if names := {path.name for path in place.iterdir()} if place.exists() else None:
+        own = {CONFIG, WEIGHTS, WORDS, CARD, *ModelFolder(place).graphs.values()} if CONFIG in names else set()
+        if others := names - own - {".DS_Store"}:
+            raise ModelError(f"{out} holds {min(others)}, which is no part of a model; name a new folder")
+        if own and not overwrite:
+            raise ModelError(f"{out} already holds a model; name a new folder, or pass --overwrite")
+    try:
+        tempfile.TemporaryDirectory(dir=next(parent for parent in place.parents if parent.exists())).cleanup()
+    except OSError as error:
+        raise ModelError(f"{out} can't be written ({error.strerror})") from None
+
+
+def still_free(out: Path, overwrite: bool) -> Path:
+    """`out`, or a new folder beside it if something has been put there since it was checked."""
+    try:
+        check_destination(out, overwrite)
+    except ModelError:
+        return Path(tempfile.mkdtemp(prefix=f"{out.name}-", dir=out.parent))
+    return out

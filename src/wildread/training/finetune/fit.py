@@ -1,0 +1,83 @@
+"""Run the trainer on a user's crops, and choose the weights to keep."""
+
+import logging
+import math
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from accelerate import Accelerator
+from safetensors.torch import load_file
+
+from wildread.data.sample import Sample
+from wildread.nn.backend import TorchBackend
+from wildread.nn.recogniser import Recogniser
+from wildread.runtime.looks import Viewer
+from wildread.runtime.pipeline import CropPipeline, Decoding
+from wildread.training.batches import Batch, batches
+from wildread.training.finetune.stream import mixed, replay_settings
+from wildread.training.finetune.student import anchor
+from wildread.training.loop import Trainer, Watcher
+from wildread.training.recipe import Budget, OptimiserSettings, Recipe, ValidationSettings
+from wildread.training.run_folder import RunFolder, Tally, read_header
+from wildread.training.validation import ValidationSet
+
+log = logging.getLogger(__name__)
+
+OWN_SHARE = 0.55
+OPTIMISER = OptimiserSettings(rate=1e-3, weight_decay=0, batch=32, warmup_steps=8, decay_share=0.7)
+PULL = 6.0
+_CHECKS, _CROPS_A_CHECK = 5, 120
+
+
+class _Stopped(Exception):
+    pass
+
+
+def fit(
+    network: Recogniser,
+    own: Sequence[Sample],
+    held_out: ValidationSet,
+    budget: Budget,
+    accelerator: Accelerator,
+    watch: Watcher,
+    stopping: Callable[[], bool],
+) -> Tally:
+    """Leaves the chosen weights in `network`, and returns what went into them."""
+    config, data = network.config, replay_settings(network.config, OWN_SHARE)
+    recipe = Recipe(budget=budget, data=data, validation=ValidationSettings(times=_CHECKS), optimiser=OPTIMISER)
+    checked = held_out._replace(samples=held_out.samples[:: math.ceil(len(held_out.samples) / _CROPS_A_CHECK)])
+    scores: list[float] = []
+
+    def validate() -> dict[str, float]:
+        viewer = Viewer(TorchBackend(network.eval()), config.model_dump())
+        scores.append(checked.accuracy(CropPipeline(viewer, decoding=Decoding.ONE_VIEW)))
+        return {checked.name: scores[-1]}
+
+    def until_stopped() -> Iterator[Batch]:
+        for batch in batches(mixed(own, data, config, recipe.seed), config, OPTIMISER.batch):
+            if stopping():
+                raise _Stopped
+            yield batch
+
+    with tempfile.TemporaryDirectory(prefix="wildread-") as folder:
+        run = RunFolder(Path(folder))
+        trainer = Trainer(recipe, network, run, accelerator)
+        anchor(network, trainer.optimisers[0], PULL)
+        with suppress(_Stopped):
+            trainer.fit(until_stopped(), validate, watch)
+        if not (finished := trainer.progress >= 1):
+            validate()
+        if not prefers_earlier(max(scores), scores[-1], len(checked.samples), finished):
+            return trainer.tally
+        network.load_state_dict(load_file(run.best))
+        tally = read_header(run.best)[1]
+    log.info("Going back to the weights from %s samples, which read best.", f"{tally.samples:,}")
+    return tally
+
+
+def prefers_earlier(best: float, last: float, crops: int, finished: bool) -> bool:
+    """The weights at the end of the rate's decay are nearly always best, so a lucky score mustn't displace them."""
+    luck = max(math.sqrt(last * (100 - last) / crops), 150 / crops) if finished else 0
+    return best - last > luck

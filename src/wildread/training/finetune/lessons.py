@@ -1,0 +1,110 @@
+"""A user's labelled crops, made ready to learn from. Each row is used, or has a reason why not."""
+
+import time
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from wildread.data.dice import Dice
+from wildread.data.label_options import LabelOptions
+from wildread.data.labels import LabelledCrop, crops_of, label_sets
+from wildread.data.sample import Sample
+from wildread.errors import ImageError, LabelError
+from wildread.imaging.geometry import Patch
+from wildread.imaging.prepare import Bucket, Layout, choose_bucket
+from wildread.nn.recogniser import RecogniserConfig
+from wildread.runtime.looks import Viewer
+from wildread.runtime.pipeline import MAX_ASPECT
+from wildread.runtime.workers import in_order
+from wildread.training.batches import fits
+from wildread.training.finetune.layouts import UPRIGHT, Lie, arrange, find_lie, guess_lie
+
+MOST_ROWS = 100_000
+_ALWAYS_LOADED = 2000
+_SMALLEST_SIDE, _AMPLE_SIDE = 4, 64
+
+
+class Lesson(NamedTuple):
+    crop: LabelledCrop
+    patch: Patch
+    """The image, trimmed and shrunk as the reader does."""
+    samples: list[Sample]
+
+
+class LeftOut(NamedTuple):
+    origin: str
+    """The file and the line or row, and any detail."""
+    reason: str
+
+
+class _Seen(NamedTuple):
+    crop: LabelledCrop
+    patch: Patch
+    lie: Lie | None
+
+
+def read_rows(paths: Sequence[Path], options: LabelOptions) -> list[LabelledCrop | LabelError]:
+    sets = {labels.path.resolve(): labels for path in paths for labels in label_sets(path, options)}.values()
+    if sum(labels.crop_count for labels in sets) > MOST_ROWS:
+        raise LabelError(f"fine-tuning takes at most {MOST_ROWS:,} crops; for more, use wildread train")
+    return [row for labels in sets for row in crops_of(labels)]
+
+
+def make_lessons(
+    crops: Sequence[LabelledCrop | LabelError], viewer: Viewer, config: RecogniserConfig, threads: int, deadline: float
+) -> tuple[list[Lesson], list[LeftOut]]:
+    """Of a large set, only the crops that load by `deadline` are taken, in a shuffled order."""
+
+    def see(job: tuple[int, int]) -> _Seen | LeftOut:
+        turn, crop = job[0], crops[job[1]]
+        if isinstance(crop, LabelError):
+            return LeftOut(str(crop), "the row is faulty")
+        if turn >= _ALWAYS_LOADED and time.monotonic() > deadline:
+            return LeftOut(crop.origin, "the time allowed is too short for so many crops")
+        return _see(crop, viewer)
+
+    order = Dice(0).sample(range(len(crops)), len(crops))
+    by_number = dict(zip(order, in_order(see, enumerate(order), threads), strict=True))
+    rows = [by_number[number] for number in range(len(crops))]
+    lies: dict[Bucket, Counter[Lie]] = defaultdict(Counter)
+    for row in rows:
+        if isinstance(row, _Seen):
+            # An illegible crop is half a vote for upright, so that a few odd ones can't turn all the rest.
+            lies[choose_bucket(row.patch.pixels, config.buckets)][row.lie or UPRIGHT] += 2 if row.lie else 1
+
+    def teach(row: _Seen | LeftOut) -> Lesson | LeftOut:
+        if isinstance(row, LeftOut):
+            return row
+        crop, patch, lie = row
+        usual = lies[choose_bucket(patch.pixels, config.buckets)].most_common(1)[0][0]
+        samples = arrange(viewer, patch, crop.text, lie or guess_lie(patch, crop.text, usual))
+        if not all(can_show(sample, config) for sample in samples):
+            return LeftOut(crop.origin, "the label is too long for its image")
+        return Lesson(crop, patch, samples)
+
+    results = list(in_order(teach, rows, threads))
+    return [row for row in results if isinstance(row, Lesson)], [row for row in results if isinstance(row, LeftOut)]
+
+
+def can_show(sample: Sample, config: RecogniserConfig) -> bool:
+    return sample.layout is Layout.TWO_ROWS or fits(sample.text, choose_bucket(sample.image, config.buckets), config)
+
+
+def _see(crop: LabelledCrop, viewer: Viewer) -> _Seen | LeftOut:
+    crop = crop._replace(text=" ".join(unicodedata.normalize("NFC", crop.text).split()))
+    if not crop.text:  # in a spreadsheet, that is a row which nobody has labelled yet
+        return LeftOut(crop.origin, "the label is empty")
+    if any(unicodedata.category(character) in ("Cc", "Cs") or character == "\ufffd" for character in crop.text):
+        return LeftOut(crop.origin, "the label has a control character, or one that was lost in decoding")
+    try:
+        patch = Patch.whole(crop.load()).trimmed()
+    except ImageError as error:
+        return LeftOut(str(error), "the image can't be read")
+    if not patch:
+        return LeftOut(crop.origin, "the image is blank")
+    if min(patch.height, patch.width) < _SMALLEST_SIDE or not 1 / MAX_ASPECT <= patch.aspect <= MAX_ASPECT:
+        return LeftOut(crop.origin, "the image is too thin to read")
+    patch = Patch.whole(patch.shrunk(_AMPLE_SIDE).pixels.copy())  # a view would keep the whole image in memory
+    return _Seen(crop, patch, find_lie(viewer, patch, crop.text))

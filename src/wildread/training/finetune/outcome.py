@@ -1,0 +1,101 @@
+"""What a fine-tuning run achieved, and how far its figures can be trusted."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wildread.training.finetune.lessons import LeftOut
+
+_Z = 1.96
+_ROUGH_UNDER_CROPS, _ROUGH_OVER_POINTS = 50, 15
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Whether each crop was read exactly, by the starting model and by the exported one."""
+
+    right_before: list[bool]
+    right_after: list[bool]
+
+    @property
+    def crops(self) -> int:
+        return len(self.right_after)
+
+    @property
+    def before(self) -> float:
+        return 100 * sum(self.right_before) / self.crops
+
+    @property
+    def after(self) -> float:
+        return 100 * sum(self.right_after) / self.crops
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for `after`."""
+        share, spread = self.after / 100, _Z**2 / self.crops
+        reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+        return 100 * (share + spread / 2 - reach) / (1 + spread), 100 * (share + spread / 2 + reach) / (1 + spread)
+
+    @property
+    def rough(self) -> bool:
+        low, high = self.interval
+        return self.crops < _ROUGH_UNDER_CROPS or high - low > _ROUGH_OVER_POINTS
+
+    @property
+    def beyond_chance(self) -> bool:
+        """A sign test, at 5%, on the crops that just one of the two models reads."""
+        changed = [after for before, after in zip(self.right_before, self.right_after, strict=True) if before != after]
+        fewer = min(changed.count(True), changed.count(False))
+        return 40 * sum(math.comb(len(changed), k) for k in range(fewer + 1)) < 2 ** len(changed)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "crops", "before", "after", "interval", "rough", "beyond_chance"
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Path
+    held_out: Comparison
+    general: Comparison
+    """On drawn text, which is like the text that training replays."""
+    labels_apart: bool
+    trained_on: int
+    samples: int
+    seconds: float
+    new_characters: str
+    left_out: list[LeftOut]
+    interrupted: bool
+
+    def remarks(self) -> list[str]:
+        """The verdict, and each reason to doubt it."""
+        held, (low, high) = self.held_out, self.held_out.interval
+        if held.after > held.before:
+            doubt = "" if held.beyond_chance else ", but by so few that it may be chance"
+            remarks = [f"The new model reads more of the held-out crops{doubt}."]
+        elif held.before == held.after == 100:
+            remarks = ["Nothing improved: the starting model already read every held-out crop."]
+        elif held.after == held.before:
+            remarks = [
+                "Nothing improved on the held-out crops. Check the labels with wildread data check, or add more."
+            ]
+        else:
+            remarks = ["Nothing improved: the new model reads fewer of the held-out crops. Keep the starting model."]
+        remarks.append(f"On more crops like them, expect {low:.0f}% to {high:.0f}% (95% interval).")
+        if held.rough:
+            remarks.append(f"A score from {held.crops} crops is too rough to trust. Label more to narrow it.")
+        if not self.labels_apart:
+            remarks.append("There are few different labels, so the held-out ones were trained on too, in other images.")
+        if self.general.after < self.general.before and self.general.beyond_chance:
+            remarks.append("General reading got worse. Use the starting model for other kinds of text.")
+        return remarks
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "model": str(self.model),
+            "held_out": self.held_out.to_dict(),
+            "general": self.general.to_dict(),
+            "left_out": [row._asdict() for row in self.left_out],
+            "remarks": self.remarks(),
+        }

@@ -1,0 +1,159 @@
+"""From a user's labelled crops to a model folder, within a time limit."""
+
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from wildread.data.label_options import BY_CONTENT, LabelOptions
+from wildread.data.sample import Sample
+from wildread.errors import LabelError, WildreadError
+from wildread.evaluation.protocols import Protocol
+from wildread.imaging.load import ImageLike
+from wildread.nn.presets import configure
+from wildread.nn.recogniser import RecogniserConfig
+from wildread.reader import Reader
+from wildread.runtime.backend import OnnxBackend
+from wildread.runtime.folder import WEIGHTS, WORDS, ModelFolder
+from wildread.runtime.looks import Viewer
+from wildread.training.export import export
+from wildread.training.finetune.destination import check_destination, still_free
+from wildread.training.finetune.fit import fit
+from wildread.training.finetune.holdout import split
+from wildread.training.finetune.lessons import LeftOut, Lesson, make_lessons, read_rows
+from wildread.training.finetune.outcome import Comparison, Outcome
+from wildread.training.finetune.stream import replay_settings
+from wildread.training.finetune.student import lookalikes, make_student
+from wildread.training.finetune.words import with_own_words
+from wildread.training.loop import Watcher
+from wildread.training.recipe import Budget
+from wildread.training.start import with_tally
+from wildread.training.train import _accelerator
+from wildread.training.validation import ValidationSet, drawn_set
+
+log = logging.getLogger(__name__)
+
+FEWEST_CROPS = 12
+_LOADING_SHARE, _LEAST_TRAINING_SHARE = 0.15, 0.25
+"""Of the time allowed."""
+_SAMPLES_A_CROP, _AMPLE_SAMPLES = 500, 10_000
+"""Past both of these, the crops are known by heart and more training is no use."""
+_EXPORT_SECONDS, _EXPORT_PASSES = 6, 7
+"""Export takes a fixed time, and as long as reading the validation crops this many times on one thread."""
+_ROWS_NAMED = 10
+
+
+def finetune(
+    data: Sequence[Path],
+    out: Path,
+    *,
+    minutes: float = 10,
+    model: str | Path = "vst",
+    samples: int | None = None,
+    overwrite: bool = False,
+    labels: LabelOptions = BY_CONTENT,
+    watch: Watcher = lambda progress, row: None,
+    stopping: Callable[[], bool] = lambda: False,
+    started: float | None = None,
+) -> Outcome:
+    """Tune `model` on label files, and write it to `out`.
+
+    Args:
+        minutes: for the whole job, from `started`, a `time.monotonic()` that is now by default.
+        samples: end training after this many, if that comes sooner.
+        stopping: asked at each step. Once it is true, the best weights so far are exported.
+    """
+    started, allowed = started or time.monotonic(), 60 * minutes
+    if not 0 < minutes < math.inf or (samples is not None and samples < 1):
+        raise WildreadError("minutes and samples must be numbers above 0")
+    check_destination(out, overwrite)
+    base, accelerator, threads = ModelFolder(model), _accelerator(), torch.get_num_threads()
+    reader, config = Reader(base.path, threads=threads), configure(base.network)
+    base.file(WEIGHTS)
+    viewer = Viewer(OnnxBackend({graph: base.file(name) for graph, name in base.graphs.items()}), base.network)
+
+    lessons, left_out = make_lessons(
+        read_rows(data, labels), viewer, config, threads, time.monotonic() + _LOADING_SHARE * allowed
+    )
+    _account_for(lessons, left_out)
+    texts = [lesson.crop.text for lesson in lessons]
+    new_characters = "".join(sorted(viewer.alphabet.missing("".join(texts))))
+    apart = split(texts, [hash(lesson.patch.pixels.tobytes()) for lesson in lessons], new_characters)
+    held = [lesson for number, lesson in enumerate(lessons) if number in apart.held_out]
+    taught = [lesson for number, lesson in enumerate(lessons) if number not in apart.held_out]
+    if not held:
+        raise LabelError("no crop can be held out to measure on: each is a copy, or alone shows a new character")
+    log.info("Training on %d crops, and holding out %d.", len(taught), len(held))
+    if new_characters:
+        log.info("New characters: %s", " ".join(new_characters))
+
+    own = [sample for lesson in taught for sample in lesson.samples]
+    torch.manual_seed(0)
+    network = make_student(base, new_characters, lookalikes(new_characters, own, viewer))
+    words = with_own_words(base.file(WORDS), (lesson.crop.text for lesson in taught))
+    enough = samples or max(_SAMPLES_A_CROP * len(taught), _AMPLE_SAMPLES)
+    sets = _validation_sets(held, config, min(allowed, enough / 30))
+    trials = [[(lesson.crop.source, lesson.crop.text) for lesson in held], [sample[:2] for sample in sets[1].samples]]
+    clock = time.monotonic()
+    before = [_right(reader, trial) for trial in trials]
+    reserve = _EXPORT_SECONDS + _EXPORT_PASSES * (time.monotonic() - clock) * threads**0.5
+    seconds = max(started + allowed - time.monotonic() - reserve, _LEAST_TRAINING_SHARE * allowed)
+
+    tally = fit(network, own, sets[0], Budget(samples=enough, minutes=seconds / 60), accelerator, watch, stopping)
+    interrupted = stopping()
+    if not samples and tally.samples >= enough:
+        log.info("Ending early: more training would teach nothing more from %d crops.", len(taught))
+    log.info("Exporting.")
+    out = still_free(out, overwrite)
+    export(network, out, sets, with_tally(_history(base, data, len(taught)), tally), words, base.calibration)
+    tuned = Reader(out, threads=threads)
+    held_out, general = (Comparison(was, _right(tuned, trial)) for was, trial in zip(before, trials, strict=True))
+    return Outcome(
+        model=out, held_out=held_out, general=general, labels_apart=apart.labels_apart, trained_on=len(taught),
+        samples=tally.samples, seconds=round(time.monotonic() - started, 1), new_characters=new_characters,
+        left_out=left_out, interrupted=interrupted,
+    )  # fmt: skip
+
+
+def _account_for(lessons: Sequence[Lesson], left_out: Sequence[LeftOut]) -> None:
+    by_reason = defaultdict(list)
+    for origin, reason in left_out:
+        by_reason[reason].append(origin)
+    for reason, origins in by_reason.items():
+        for origin in origins[:_ROWS_NAMED]:
+            log.warning("Left out, as %s: %s", reason, origin)
+        if len(origins) > _ROWS_NAMED:
+            log.warning("Left out %d more, as %s. --json lists them.", len(origins) - _ROWS_NAMED, reason)
+    if len(lessons) < FEWEST_CROPS:
+        usable = f"{len(lessons)} of {len(lessons) + len(left_out)}"
+        raise LabelError(f"fine-tuning needs {FEWEST_CROPS} labelled crops or more, and {usable} can be used")
+
+
+def _validation_sets(held: Sequence[Lesson], config: RecogniserConfig, seconds: float) -> list[ValidationSet]:
+    """The held-out crops, and drawn ones: fewer for a short run, whose time would otherwise go on measuring."""
+    own = [Sample(lesson.patch.pixels, lesson.crop.text) for lesson in held]
+    drawn = drawn_set(replay_settings(config, 0), config, (), round(min(max(2 * seconds, 30), 300)))
+    return [ValidationSet("held out", Protocol.EXACT, own), drawn]
+
+
+def _right(reader: Reader, trial: Sequence[tuple[ImageLike, str]]) -> list[bool]:
+    readings = reader.read_crops(image for image, _ in trial)
+    return [Protocol.EXACT.normalise(reading.text) == text for reading, (_, text) in zip(readings, trial, strict=True)]
+
+
+def _history(base: ModelFolder, data: Sequence[Path], crops: int) -> dict[str, Any]:
+    names = [path.resolve().name for path in data]
+    credit = (
+        f"Then fine-tuned on {crops:,} crops from {', '.join(f'`{name}`' for name in names)}, whose terms apply too. "
+        "Words that recur in their labels are in the word table."
+    )
+    return base.training | {
+        "recipe": "wildread finetune",
+        "real_sets": sorted({*base.training["real_sets"], *(Path(name).stem for name in names)}),
+        "credit": f"{base.training['credit']}\n\n{credit}".strip(),
+    }

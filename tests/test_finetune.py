@@ -1,0 +1,284 @@
+import json
+import random
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from helpers import WILDREAD, draw, encode, run
+from PIL import Image
+
+from wildread import Reader
+from wildread.data.labels import LabelledCrop
+from wildread.errors import LabelError, ModelError, WildreadError
+from wildread.imaging.prepare import Layout
+from wildread.nn.backend import load_network
+from wildread.nn.presets import configure
+from wildread.runtime.backend import OnnxBackend
+from wildread.runtime.folder import SHIPPED, WEIGHTS, WORDS, ModelFolder
+from wildread.runtime.looks import Viewer
+from wildread.synth.fonts import FontShelf
+from wildread.training.calibration import fit_logistic
+from wildread.training.finetune import lessons as lessons_module
+from wildread.training.finetune.destination import check_destination, still_free
+from wildread.training.finetune.fit import prefers_earlier
+from wildread.training.finetune.holdout import split
+from wildread.training.finetune.lessons import make_lessons
+from wildread.training.finetune.outcome import Comparison, Outcome
+from wildread.training.finetune.run import finetune
+from wildread.training.finetune.stream import FONTS, replay_settings
+from wildread.training.finetune.student import anchor, make_student
+from wildread.training.finetune.words import with_own_words
+
+
+def labelled(folder, texts, extra=""):
+    for number, text in enumerate(texts):
+        draw(text).save(folder / f"{number}.png")
+    rows = "".join(f"{number}.png\t{text}\n" for number, text in enumerate(texts))
+    (folder / "labels.tsv").write_text(rows + extra, "utf-8")
+    return folder / "labels.tsv"
+
+
+def numbers(count, seed=0):
+    return [str(number) for number in random.Random(seed).sample(range(100, 1000), count)]
+
+
+@pytest.fixture(scope="module")
+def base():
+    return ModelFolder("vst")
+
+
+@pytest.fixture(scope="module")
+def teach(base):
+    viewer = Viewer(OnnxBackend({graph: base.file(name) for graph, name in base.graphs.items()}), base.network)
+
+    def teach(*pairs, deadline=float("inf")):
+        crops = [LabelledCrop(encode(image), text, f"row {n}") for n, (image, text) in enumerate(pairs)]
+        return make_lessons(crops, viewer, configure(base.network), 1, deadline)
+
+    return teach
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tuned")
+    texts = [f"{number[: n % 4]}Ж{number[n % 4 :]}" for n, number in enumerate(numbers(30))]
+    return finetune([labelled(folder, texts, "lost.png\t123\n")], folder / "model", samples=1000)
+
+
+READ = """
+import sys
+from wildread import Reader
+reader = Reader(sys.argv[1])
+print(ascii([reader.read_crop(path).text for path in sys.argv[2:]] + [reader.read(sys.argv[2]).text]))
+assert "torch" not in sys.modules
+"""
+
+
+def test_a_new_character_is_learnt_and_read_in_a_new_process(tuned, tmp_path):
+    texts = ["47Ж08", "Ж5291", "Garden"]
+    labelled(tmp_path, texts)
+    command = [sys.executable, "-c", READ, tuned.model, *(tmp_path / f"{n}.png" for n in range(3))]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert result.stdout.strip() == ascii([*texts, texts[0]]), result.stderr
+    assert Reader(tuned.model).alphabet == Reader().alphabet + "Ж"
+
+
+def test_the_outcome_and_the_folder_tell_what_happened(tuned, base):
+    assert (tuned.trained_on, tuned.held_out.crops, tuned.new_characters) == (26, 4, "Ж")
+    assert tuned.held_out.before == 0 < tuned.held_out.after
+    assert "too rough to trust" in " ".join(tuned.remarks())
+    assert ["lost.png" in row.origin for row in tuned.left_out] == [True]
+    folder = ModelFolder(tuned.model)
+    assert folder.training["samples"] == base.training["samples"] + tuned.samples
+    assert folder.training["credit"].startswith(base.training["credit"].strip())
+    assert folder.calibration != base.calibration
+    assert "held out | 4 | exact" in (tuned.model / "README.md").read_text("utf-8")
+
+
+def test_ctrl_c_keeps_the_best_so_far(tmp_path, base):
+    labels, out = labelled(tmp_path, numbers(12)), tmp_path / "model"
+    command = [*WILDREAD, "finetune", labels, "--out", out, "--samples", "1500", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        assert any("right on held-out" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        printed, logged = process.communicate(timeout=200)
+    assert process.returncode == 0, logged
+    outcome = json.loads(printed)
+    assert outcome["interrupted"]
+    assert 300 <= outcome["samples"] < 1500
+    assert (outcome["trained_on"], outcome["held_out"]["crops"]) == (9, 3)
+    assert ModelFolder(out).training["samples"] == base.training["samples"] + outcome["samples"]
+    assert Reader(out).read_crop(draw("Garden")).text == "Garden"
+
+
+def test_help_needs_no_torch():
+    result = run("finetune", "--help")
+    assert "--minutes" in result.stdout
+    check = "import sys, wildread.cli.finetune; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_too_few_crops_and_senseless_budgets_are_refused(tmp_path):
+    labels = labelled(tmp_path, numbers(11), "lost.png\t123\n")
+    with pytest.raises(LabelError, match="needs 12 labelled crops or more, and 11 of 12"):
+        finetune([labels], tmp_path / "model")
+    for minutes in (0, -1, float("nan"), float("inf")):
+        with pytest.raises(WildreadError, match="above 0"):
+            finetune([labels], tmp_path / "model", minutes=minutes)
+    assert not (tmp_path / "model").exists()
+
+
+def test_only_a_model_is_overwritten_and_only_when_asked(tuned, tmp_path, monkeypatch):
+    (tmp_path / "empty").mkdir()
+    for free in (tmp_path / "empty", tmp_path / "new" / "deep"):
+        assert still_free(free, False) == free
+    check_destination(tuned.model, overwrite=True)
+    with pytest.raises(ModelError, match="--overwrite"):
+        finetune([tmp_path / "never read"], tuned.model)
+    assert still_free(tuned.model, False) != tuned.model
+
+    (tmp_path / "config.json").write_bytes((tuned.model / "config.json").read_bytes())
+    for name in ("encoder.onnx", WORDS, "notes.txt"):
+        (tmp_path / name).touch()
+    monkeypatch.chdir(tmp_path / "empty")
+    for place, cause in (
+        (tmp_path, "no part of a model"),
+        (tmp_path / "notes.txt", "is a file"),
+        (tmp_path / "notes.txt" / "model", "can't be written"),
+        (tmp_path / "empty", "current folder"),
+        (SHIPPED / "vst", "own models"),
+    ):
+        with pytest.raises(ModelError, match=cause):
+            check_destination(place, overwrite=True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_equal_labels_stay_on_one_side_and_new_characters_get_taught(seed):
+    dice = random.Random(seed)
+    labels = [label for label in numbers(dice.randint(12, 300), seed) for _ in range(dice.choice([1, 1, 2, 5]))]
+    labels += ["Ж1", "ab 1", "AB1"]
+    held, apart = split(labels, range(len(labels)), "Ж")
+    sides = [
+        {label.lower().replace(" ", "") for n, label in enumerate(labels) if (n in held) is s} for s in (True, False)
+    ]
+    assert apart
+    assert sides[0].isdisjoint(sides[1])
+    assert "ж1" in sides[1]
+    assert 0.07 * len(labels) <= len(held) <= max(0.16 * len(labels), 3)
+
+
+def test_with_few_different_labels_each_is_taught_and_copies_stay_together():
+    labels, images = [str(n % 10) for n in range(200)], [n % 100 for n in range(200)]
+    held, apart = split(labels, images, "")
+    assert not apart
+    assert len(held) == 30
+    assert all((n + 100) % 200 in held for n in held)
+    assert {label for n, label in enumerate(labels) if n not in held} == set(labels)
+
+
+def test_each_row_that_is_left_out_has_a_reason(teach, monkeypatch):
+    word, blank = draw("Garden"), Image.new("RGB", (90, 30), "white")
+    lessons, left_out = teach((word, "Garden"), (word, ""), (blank, "x"), (word, "ab" * 40), (word, "Caf\ufffd"))
+    assert [lesson.crop.origin for lesson in lessons] == ["row 0"]
+    for row, cause in zip(left_out, ["empty", "blank", "too long", "lost in decoding"], strict=True):
+        assert cause in row.reason
+    monkeypatch.setattr(lessons_module, "_ALWAYS_LOADED", 2)
+    lessons, left_out = teach(*[(word, "Garden")] * 5, deadline=0)
+    assert (len(lessons), ["time allowed" in row.reason for row in left_out]) == (2, [True] * 3)
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_turned_crop_is_taught_upright(teach, reader, quarters):
+    (lesson,), _ = teach((draw("Garden").rotate(90 * quarters, expand=True), "Garden"))
+    assert np.array_equal(lesson.samples[0].image, np.asarray(draw("Garden")))
+    turned = [[], [Layout.SIDEWAYS], [Layout.UPSIDE_DOWN], [Layout.SIDEWAYS]][quarters]
+    assert [sample.layout for sample in lesson.samples] == [Layout.UPRIGHT, *turned]
+
+
+def test_two_rows_are_taught_one_by_one_even_before_they_can_be_read(teach):
+    lessons, _ = teach(
+        (draw("KA43\n7259"), "KA43 7259"), (draw("HE72\n4358"), "HE724358"), (draw("ЖГЯ\nДБЛ"), "ЖГЯДБЛ")
+    )
+    rows = [[sample.text for sample in lesson.samples[:-1]] for lesson in lessons]
+    assert rows == [["KA43", "7259"], ["HE72", "4358"], ["ЖГЯ", "ДБЛ"]]
+    assert all(lesson.samples[-1].layout is Layout.TWO_ROWS for lesson in lessons)
+
+
+def test_a_long_line_is_taught_in_parts_that_show_their_labels(teach, reader):
+    text = "FRESH BREAD AND BUTTER 2450 TAKE AWAY ORDER NUMBER 3728 THANK YOU FOR THE CUSTOM"
+    (lesson,), _ = teach((draw(text), text))
+    assert " ".join(sample.text for sample in lesson.samples) == text
+    for image, label, *_ in lesson.samples:
+        assert image.shape[1] <= 11 * image.shape[0]
+        assert reader.read_crop(image).text.upper().replace(" ", "") == label.replace(" ", "")
+
+
+def test_known_characters_and_statistics_keep_their_values(base):
+    old, new = load_network(base.network, base.file(WEIGHTS)), make_student(base, "ЖЯ", {"Ж": "K"})
+    new.train()(torch.randint(256, (2, 32, 80, 3), dtype=torch.uint8), torch.zeros(2, 26, dtype=torch.long))
+    for name, tensor in old.state_dict().items():
+        assert torch.equal(new.state_dict()[name][: len(tensor)] if tensor.ndim else new.state_dict()[name], tensor)
+    weights = new.ctc_head.classifier.classify.weight
+    assert torch.equal(weights[-2], weights[new.config.characters.index("K") + 1])
+
+
+def test_the_anchor_bounds_how_far_weights_drift():
+    layer = torch.nn.Linear(2, 2, bias=False)
+    start, optimiser = layer.weight.detach().clone(), torch.optim.SGD(layer.parameters(), 0.01)
+    anchor(layer, optimiser, 10)
+    layer.weight.grad = torch.ones(2, 2)
+    for _ in range(200):
+        optimiser.step()
+    assert torch.allclose(start - layer.weight, torch.full((2, 2), 0.09), atol=1e-4)
+
+
+def test_a_lucky_score_does_not_displace_the_last_weights():
+    assert not prefers_earlier(100, 200 / 3, 3, finished=True)
+    assert not prefers_earlier(92, 90, 100, finished=True)
+    assert prefers_earlier(92, 80, 100, finished=True)
+    assert prefers_earlier(92, 90, 100, finished=False)
+
+
+def test_replay_needs_only_the_shipped_fonts_and_spares_a_new_script(base):
+    assert len(FontShelf([FONTS]).latin) == len(list(FONTS.rglob("*.[ot]tf"))) > 20
+    assert all((path.parent / "LICENSE").is_file() for path in FONTS.rglob("*.[ot]tf"))
+    cyrillic = configure(base.network | {"characters": base.network["characters"] + "Ж"})
+    assert "foreign" in replay_settings(configure(base.network), 0.5).kinds
+    assert "foreign" not in replay_settings(cyrillic, 0.5).kinds
+
+
+def test_recurring_words_join_the_prior_but_codes_do_not(base):
+    table = with_own_words(base.file(WORDS), ["Zorvex 5mg", "ZORVEX: 10mg", "Quibbo", "Quibbo", "AB12 x", "AB12 y"])
+    assert [bool(table.zipf(word)) for word in ("zorvex", "garden", "quibbo", "ab12")] == [True, True, False, False]
+
+
+def test_a_refit_from_few_crops_stays_near_the_earlier_fit():
+    def refit(count):
+        return fit_logistic(np.ones((count, 1)), np.arange(count) % 2 == 0, np.array([3.0]), stiffness=20)[0]
+
+    assert refit(4) > 2.9
+    assert abs(refit(4000)) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "crops", "said", "unsaid"),
+    [
+        (40, 190, 200, "reads more", "chance|rough|Nothing"),
+        (190, 192, 200, "may be chance", "rough|Nothing"),
+        (150, 150, 200, "Nothing improved", "reads more"),
+        (150, 100, 200, "Keep the starting model", "reads more"),
+        (3, 3, 3, "already read every|too rough", "reads more"),
+    ],
+)
+def test_the_verdict_is_honest(before, after, crops, said, unsaid, tmp_path):
+    held = Comparison([n < before for n in range(crops)], [n < after for n in range(crops)])
+    remarks = " ".join(Outcome(tmp_path, held, held, True, 100, 100, 1, "", [], False).remarks())
+    assert all(phrase in remarks for phrase in said.split("|"))
+    assert not any(phrase in remarks for phrase in unsaid.split("|"))
+
+
+def test_the_interval_is_wilsons():
+    assert Comparison([], [True] * 9 + [False]).interval == pytest.approx((59.58, 98.21), abs=0.01)
