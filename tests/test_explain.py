@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -6,11 +7,10 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import draw, run
+from helpers import ROOT, draw, run
 from PIL import Image
 
 from wildread.explain import Explainer, draw_figure
-from wildread.explain.explainer import MOST_PASSES
 from wildread.explain.figure import _drawable
 from wildread.explain.panels import heated, panels, warped, with_points
 from wildread.imaging.prepare import prepare
@@ -60,12 +60,14 @@ def test_a_turned_crop_is_shown_as_it_was_read(explainer):
     np.testing.assert_array_equal(turned.passes[0].pixels, upright.passes[0].pixels)
 
 
-def test_a_long_line_shows_each_window_up_to_a_limit(explainer):
-    line = explainer.explain(draw("NO PARKING AT ANY TIME ON THIS SIDE OF THE ROAD"))
+def test_a_long_line_shows_each_window_up_to_a_limit(explainer, monkeypatch):
+    image = draw("NO PARKING AT ANY TIME ON THIS SIDE OF THE ROAD")
+    line = explainer.explain(image)
     assert (len(line.passes) > 2, line.note) == (True, None)
     assert next(panels(line)).title.startswith("Pass 1: A1")
-    longer = explainer.explain(draw("NO PARKING " * 25, size=16, margin=2))
-    assert (len(longer.passes), longer.note[:17]) == (MOST_PASSES, f"only the first {MOST_PASSES}")
+    monkeypatch.setattr("wildread.explain.explainer.MOST_PASSES", 2)
+    cut = explainer.explain(image)
+    assert (len(cut.passes), cut.note) == (2, f"only the first 2 of {len(line.passes)} passes are shown")
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (300, 5), (40, 40)])
@@ -127,6 +129,13 @@ def test_heat_and_points_land_where_they_belong():
 
 def test_labels_have_glyphs_or_code_points():
     assert _drawable(DEFAULT_CHARACTERS + "字") == DEFAULT_CHARACTERS + "<U+5B57>"
+
+
+def test_the_python_in_the_docs_runs(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/explain.md").read_text("utf-8"), re.DOTALL)[1], names)
+    assert (names["word"].text, names["maps"].ndim) == ("Bakery", 3)
 
 
 def test_the_command_needs_no_torch_and_overwrites_nothing_unasked(tmp_path):

@@ -109,17 +109,19 @@ def test_read_inspect_copy_and_save_by_keyboard(page, reader):
     expect(page.get_by_role("alert")).to_contain_text("not 'gone'")
 
 
-def test_markup_stays_text_and_words_answer_to_clicks_and_arrows(page):
+def test_markup_stays_text_and_words_answer_to_clicks_and_arrows(page, reader):
+    script = encode(draw("<script>", size=48))
     page.get_by_label("One word or line").check()
-    page.get_by_text("Constraints").click()
-    page.get_by_label("Lexicon").fill("<script>\nHOTEL")
-    page.set_input_files("#file", file(encode(draw("<script>", size=48)), "<b>.png"))
-    expect(page.locator("#words button")).to_have_text("<script>")
+    page.set_input_files("#file", file(script, "<b>.png"))
+    expect(page.locator("#word h2 code")).to_have_text(reader.read_crop(script).text)
     expect(page.get_by_role("status")).to_contain_text("<b>.png")
-    expect(page.locator("#word h2 code")).to_have_text("<script>")
-    assert page.locator("body script, body b").count() == 0
 
-    answer_with(page, [[("sure", 0.95), (MARKUP, 0.6)], [("poor", 0.2)]])
+    page.get_by_text("Constraints").click()
+    page.get_by_label("Lexicon").fill("<script>\nHotel")
+    page.set_input_files("#file", file())
+    expect(page.locator("#words button")).to_have_text("Hotel")
+
+    answer_with(page, [[("<script>", 0.95), (MARKUP, 0.6)], [("poor", 0.2)]])  # however well the model reads brackets
     page.get_by_role("button", name="Read again").click()
     outlines, title = page.locator("#photo polygon"), page.locator("#word h2")
     expect(outlines).to_have_class(["sure", "fair", "poor"])
@@ -128,11 +130,11 @@ def test_markup_stays_text_and_words_answer_to_clicks_and_arrows(page):
     expect(title).to_have_text(f"{MARKUP} 60% sure")
     expect(page.locator("#word li")).to_have_text(f"{MARKUP} 4%")
     page.locator("#words button").nth(1).focus()
-    for key, wanted in [("ArrowDown", "poor"), ("ArrowUp", "sure"), ("ArrowLeft", "sure"), ("End", "poor")]:
+    for key, wanted in [("ArrowDown", "poor"), ("ArrowUp", "<script>"), ("ArrowLeft", "<script>"), ("End", "poor")]:
         page.keyboard.press(key)
         expect(title.locator("code")).to_have_text(wanted)
         expect(page.locator("#words [aria-pressed=true]")).to_be_focused()
-    assert (page.locator("img[src=x]").count(), page.evaluate("window.ran")) == (0, None)
+    assert (page.locator("img[src=x], body script, body b").count(), page.evaluate("window.ran")) == (0, None)
 
 
 def test_drop_paste_photograph_and_a_bad_file(page):

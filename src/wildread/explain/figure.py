@@ -27,7 +27,8 @@ def draw_figure(explanation: Explanation) -> Image.Image:
         groups.append(Panel(f"Note: {explanation.note}.", []))
 
     pieces = list(_laid_out(groups))
-    sheet = Image.new("RGB", (_WIDTH, pieces[-1][1] + _LINE + _MARGIN), "white")
+    right = max(left + _width(content) for left, _, content, _ in pieces)
+    sheet = Image.new("RGB", (right + _MARGIN, pieces[-1][1] + _LINE + _MARGIN), "white")
     pen = ImageDraw.Draw(sheet)
     for left, top, content, colour in pieces:
         if isinstance(content, str):
@@ -47,7 +48,7 @@ def _laid_out(groups: list[Panel]) -> Iterator[_Piece]:
         left, height = _MARGIN, max((len(tile.pixels) for tile in tiles), default=0)
         for tile in tiles:
             picture, label = Image.fromarray(tile.pixels), _drawable(tile.label)
-            width = max(picture.width, round(_font().getlength(label)))
+            width = max(picture.width, _width(label))
             if left > _MARGIN and left + width > _WIDTH - _MARGIN:
                 left, top = _MARGIN, top + height + _LINE + _GAP
             yield left, top, picture, ""
@@ -56,10 +57,14 @@ def _laid_out(groups: list[Panel]) -> Iterator[_Piece]:
         top += height + _LINE + 2 * _GAP
 
 
+def _width(content: str | Image.Image) -> int:
+    return round(_font().getlength(content)) if isinstance(content, str) else content.width
+
+
 def _wrapped(text: str) -> Iterator[str]:
     line = ""
     for character in text:
-        if _font().getlength(line + character) > _WIDTH - 2 * _MARGIN:
+        if _width(line + character) > _WIDTH - 2 * _MARGIN:
             yield line
             line = ""
         line += character

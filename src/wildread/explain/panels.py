@@ -67,7 +67,9 @@ def heated(picture: Pixels, attention: Table) -> Pixels:
     """The picture in grey, under a map that runs from dark at no attention to yellow at its own peak."""
     heat = _stretched(attention, picture)
     colours = cv2.applyColorMap((255 * heat / (heat.max() + 1e-12)).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
-    return (0.65 * colours + 0.35 * picture.mean(2, keepdims=True)).astype(np.uint8)
+    grey = picture.mean(2, keepdims=True)
+    grey = (grey - grey.min()) / max(np.ptp(grey), 1)  # or faint text would vanish
+    return (0.6 * colours + 0.4 * 255 * grey).astype(np.uint8)
 
 
 def warped(picture: Pixels, grid: Table) -> Pixels:
