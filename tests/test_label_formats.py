@@ -289,6 +289,11 @@ def test_photos_and_their_words_cut_out(tmp_path, shop, form):
     assert np.array_equal(crops[0].load(), shop[20:60, 10:150])
 
 
+def test_a_photos_word_may_look_like_a_file_name(tmp_path, shop):
+    put(tmp_path, "gt_shop.txt", "10,20,150,20,150,60,10,60,logo.png")
+    assert [photo.words for photo in read_photos(tmp_path)] == [[Word(BOX, "logo.png")]]
+
+
 def test_a_word_that_cant_be_cut_says_why(tmp_path, shop):
     put(tmp_path, "gt_shop.txt", '910 20 950 60 "Far"\n\n10 20 150 60 ""')
     put(tmp_path, "gt_lost.txt", '10 20 150 60 "Lost"')

@@ -28,7 +28,7 @@ def _parts(report: Report) -> Iterator[str]:
         details = report.details[name]
         yield f"<h2>{text(name)}</h2>"
         if score.errors:
-            yield f"<p><strong>{len(score.errors):,} of its images couldn't be read, and count as wrong.</strong></p>"
+            yield f"<p><strong>Images that couldn't be read, and count as wrong: {len(score.errors):,}.</strong></p>"
         yield from _acceptance(details, "found words" if name in report.photos else "crops")
         yield f'<div class="beside"><div>{_lengths(details)}</div><div>{_confusions(details)}</div></div>'
         if name in report.corrupted:

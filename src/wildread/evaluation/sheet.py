@@ -10,7 +10,7 @@ def write_sheet(path: Path, check: Check) -> None:
     parts = []
     for heading, tiles in (("With a problem", check.troubled), ("A sample of the sound rows", check.sample)):
         parts += [f"<h2>{heading}</h2>", cards(map(_card, tiles))] if tiles else []
-    write_page(path, f"Labels of {', '.join(list(check.counts)[:3])}{', …' * (len(check.counts) > 3)}", parts)
+    write_page(path, f"Contact sheet: {', '.join(list(check.counts)[:3])}{', …' * (len(check.counts) > 3)}", parts)
 
 
 def _card(tile: Tile) -> str:

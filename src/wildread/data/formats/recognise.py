@@ -106,6 +106,8 @@ def _photos(files: dict[Path, list[str]], form: LabelFormat | None) -> tuple[Lab
 
 
 def _binary_format(path: Path) -> LabelFormat | None:
+    if not path.is_file():  # a pipe can be read only once
+        return None
     with path.open("rb") as file:
         start = file.read(32)
     if start.startswith(_WORKBOOKS):
@@ -119,10 +121,13 @@ def _text_format(path: Path, lines: list[str]) -> LabelFormat:
         return LabelFormat.JSON
     if not any(line.strip() for line in sample) and path.name.lower().startswith("gt_"):  # a photo without words
         return LabelFormat.ICDAR_2015
-    return (not _lists_images(sample) and photo_format(sample)) or line_format(path, sample) or LabelFormat.TABLE
+    return (not _lists_images(path, sample) and photo_format(sample)) or line_format(path, sample) or LabelFormat.TABLE
 
 
-def _lists_images(lines: list[str]) -> bool:
+def _lists_images(path: Path, lines: list[str]) -> bool:
+    """A table's first columns may be numbers, and the one word of a photo may be `logo.png`."""
+    if path.name.lower().startswith("gt_") and photo_format(lines):
+        return False
     return 2 * sum(map(mentions_an_image, lines)) > sum(map(bool, lines))
 
 
@@ -147,7 +152,7 @@ def _photo_files(files: list[Path], options: LabelOptions) -> dict[Path, list[st
             except LabelError:
                 if file.name.lower().startswith("gt_"):
                     raise
-    lists = {file for file, lines in texts.items() if _lists_images(lines)}
+    lists = {file for file, lines in texts.items() if _lists_images(file, lines)}
     sure = {file for file, lines in texts.items() if file not in lists and photo_format(lines)}
     return {
         file: lines
