@@ -4,6 +4,7 @@ import itertools
 import logging
 import os
 import pickle
+import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -22,33 +23,43 @@ _PRIVATE = {
 }
 _LOT = {True: 512, False: 32}
 """The most crops, or photos, in one task: a few seconds' work."""
-_RETRIES = 5
-"""A task that kills this many workers ends the run, where Ray would try it for ever."""
 
 
 @contextmanager
-def connected(address: str) -> Iterator[str]:
-    """Join a cluster, or start one on loopback for "local", and yield its address. Call it before Ray is imported."""
+def connected(address: str) -> Iterator[None]:
+    """Join a cluster, or start one on loopback for "local". Call it before Ray is imported."""
+    if address not in ("auto", "local"):
+        _check_answers(address)
     os.environ.update(_PRIVATE)
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # else each job logs an error about Ray Data's own actors
     with needing_extra("ray", "--ray"):
         import ray
         import ray.data
-    if "://" in address:
-        raise WildreadError(f"{address}: Ray Data can't run through Ray Client; run on a node, with --ray auto")
     # Even with the dashboard and usage statistics off, Ray's API server asks three clouds' metadata services where it
     # is running. No setting stops that, and Ray Data works without the server, so a local instance goes without.
     no_api_server = patch("ray._private.node.Node.start_api_server") if address == "local" else nullcontext()
     try:
         with no_api_server:
-            context = ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+            ray.init(address, include_dashboard=False, logging_level=logging.WARNING, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise WildreadError(f"--ray {address}: {error}") from None
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     ray.data.DataContext.get_current().enable_progress_bars = False
     try:
-        yield context.address_info["gcs_address"]
+        yield
     finally:
         ray.shutdown()
+
+
+def _check_answers(address: str) -> None:
+    """Ray would keep trying a wrong address for minutes."""
+    host, _, port = address.rpartition(":")
+    if "://" in address or not host or not port.isdecimal() or int(port) > 65535:
+        raise WildreadError(f"--ray {address}: give auto, local or HOST:PORT, on one of the cluster's nodes")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except OSError as error:
+        raise WildreadError(f"--ray {address}: no cluster answers ({error.strerror or error})") from None
 
 
 def read_on_cluster(files: Iterable[File], *, crop: bool, threads: int, **settings: Any) -> Iterator[pa.Table]:
@@ -69,7 +80,6 @@ def read_on_cluster(files: Iterable[File], *, crop: bool, threads: int, **settin
         batch_format="pyarrow",
         num_cpus=threads,
         num_gpus=int(gpu),
-        max_task_retries=_RETRIES,
     )
     try:
         yield from rows.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)

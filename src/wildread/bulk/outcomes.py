@@ -54,7 +54,7 @@ class FileReader:
             return Outcome(file.path, error=str(error))
         if isinstance(result, Reading) and result.confidence < self._min_confidence:
             result = Reading("", 0.0, result.polygon)
-        notes = [picture.note, self._album and self._album.save(file.path, picture.pixels, result)]
+        notes = [picture.note, self._album.save(file.path, picture.pixels, result) if self._album else None]
         return Outcome(file.path, result, note="; ".join(filter(None, notes)) or None)
 
 

@@ -1,7 +1,8 @@
 """`wildread read`"""
 
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,6 +57,7 @@ def read(
     pattern: options.Pattern = None,
     lexicon: options.Lexicon = None,
     model: options.Model = "vst",
+    detector: options.Detector = "detector",
     threads: options.Threads = None,
     device: options.Device = "cpu",
     prior: options.Prior = True,
@@ -68,7 +70,7 @@ def read(
     settings: dict[str, Any] = {"prior": prior, "rotate": rotate, "decoding": decoding}
     constraints: dict[str, Any] = {"allow": allow, "pattern": pattern, "lexicon": options.read_lexicon(lexicon)}
     # With --ray too, so that a mistake shows before the cluster starts.
-    reader = Reader(model, threads=threads, device="cpu" if ray else device, **settings)
+    reader = Reader(model, detector=detector, threads=threads, device="cpu" if ray else device, **settings)
     album = Album(draw, paths) if draw else None
     read_file = FileReader(reader, crop, min_confidence, album, **constraints)
     if ray:
@@ -89,6 +91,7 @@ def read(
             going_on = "--resume to go on with it, or " if form in _RESUMABLE else ""
             raise WildreadError(f"{out} is not empty; add {going_on}--overwrite to replace it")
         if ray:
+            stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints that a worker died
             stack.enter_context(cluster.connected(ray))
         stack.enter_context(_writing(output, resumable=bool(out) and form in _RESUMABLE))
         if output.on_disk:  # elsewhere the rows show progress, and a bar would cut into them
@@ -101,6 +104,7 @@ def read(
                 job.record(outcome.path, outcome.has_row, outcome.error, outcome.note)
         else:
             settings |= {"model": _from_anywhere(model), "device": device, "min_confidence": min_confidence}
+            settings |= {} if crop else {"detector": _from_anywhere(detector)}
             for table in cluster.read_on_cluster(
                 job.files(), crop=crop, threads=threads or 1, **settings, **constraints
             ):
