@@ -27,13 +27,13 @@ def elements(page, kind):
 
 def test_hocr_nests_words_in_lines_and_keeps_text_as_text():
     words = [Reading("<b>&", 0.914, box(-3, 10.2, 40.5, 30)), Reading("Café", 0.5, box(50, 10, 120, 30))]
-    words.append(Reading("up", 1.0, box(5, 40, 20, 70), 90))
+    words.append(Reading("it's", 1.0, box(5, 40, 20, 70), 90))
     lines = [Reading("<b>& Café", 0.5, box(0, 10, 100, 30)), words[2]]
     page = hocr.page(Scene(lines, words, [0, 0, 1], (100, 80)), 'a"><i>\x1b\udcff.png', 2)
     assert elements(page, "ocr_page")[0].get("title") == r'image "a\"><i>\x1b\udcff.png"; bbox 0 0 100 80; ppageno 2'
     assert [(line.get("title"), [word.text for word in line]) for line in elements(page, "ocr_line")] == [
         ("bbox 0 10 100 30", ["<b>&", "Café"]),
-        ("bbox 5 40 20 70; textangle 90", ["up"]),
+        ("bbox 5 40 20 70; textangle 90", ["it's"]),
     ]
     assert elements(page, "ocrx_word")[0].get("title") == "bbox 0 10 41 30; x_wconf 91; poly 0 10 40 10 40 30 0 30"
 
@@ -43,6 +43,7 @@ def test_hocr_splits_a_crop_into_words():
     page = hocr.page(Reading("NO GO", 0.8, box(0, 0, 50, 20), chars=chars), "a.png")
     found = [(word.text, word.get("title").partition(";")[0]) for word in elements(page, "ocrx_word")]
     assert found == [("NO", "bbox 0 0 20 20"), ("GO", "bbox 30 0 50 20")]
+    assert elements(hocr.page(Reading("", 0.0, box(0, 0, 1, 1)), "' on='"), "ocr_page")[0].get("on") is None
     blank = hocr.page(Reading("", 0.0, box(0, 0, 50, 20)), "a.png")
     assert (len(elements(blank, "ocr_page")), elements(blank, "ocr_line")) == (1, [])
 

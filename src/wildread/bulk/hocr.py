@@ -29,7 +29,7 @@ def page(result: Scene | Reading, name: str, number: int = 0) -> str:
 
     def opening(tag: str, kind: str, *properties: str) -> str:
         unique = f"{kind.partition('_')[2]}_{number + 1}_{next(ids)}"
-        return f'<{tag} class="{kind}" id="{unique}" title="{_escaped("; ".join(properties))}">'
+        return f"<{tag} class='{kind}' id='{unique}' title='{_escaped('; '.join(properties))}'>"  # Tesseract's quotes
 
     words_of: list[list[Reading]] = [[] for _ in scene.lines]
     for word, line_number in zip(scene.words, scene.line_numbers, strict=True):
@@ -85,4 +85,4 @@ def _bbox(polygon: Polygon, size: tuple[int, int]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return escape(_NOT_XML.sub(lambda match: ascii(match[0])[1:-1], text))
+    return escape(_NOT_XML.sub(lambda match: ascii(match[0])[1:-1], text), quote=False).replace("'", "&#39;")

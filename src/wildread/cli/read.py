@@ -117,7 +117,7 @@ def read(
     if not job.rows:
         tell(f"no image in {', '.join(map(str, paths))}")
     elif out:
-        tell(f"{out}: {job.rows:,} files, {job.rows - job.earlier:,} new, {job.failures:,} failed")
+        tell(f"{out}: {job.rows:,} file{'s' * (job.rows > 1)}, {job.rows - job.earlier:,} new, {job.failures:,} failed")
     if job.failures or not job.rows:
         raise Exit(1)
 
