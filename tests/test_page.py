@@ -53,6 +53,7 @@ def page(request, browser, url):
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: fetched.append(request.url))
+        page.on("filechooser", lambda _: None)  # or a key press can outrun the start of their interception
         page.goto(url)
         expect(page.get_by_label("Model")).to_have_value("vst")
         yield page
@@ -81,6 +82,7 @@ def answer_with(page, lines):
 def test_read_inspect_copy_and_save_by_keyboard(page, reader):
     for _ in range(2):  # past the link to the API
         page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Choose an image")).to_be_focused()
     with page.expect_file_chooser() as chooser:
         page.keyboard.press("Enter")
     chooser.value.set_files(file())

@@ -348,6 +348,7 @@ def test_the_command_listens_on_loopback_logs_no_request_and_stops_cleanly():
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
             assert post(url, lexicon="Hotel").json()["text"] == "Hotel"
+            assert HTTP.post(f"{url}/v1/read", content=b"junk", headers=FORM).status_code == 400
             with pytest.raises(WildreadError, match=r"can't listen on 127\.0\.0\.1.*in use"):
                 listen("127.0.0.1", httpx.URL(url).port)
             server.send_signal(signal.SIGINT)

@@ -1,5 +1,6 @@
 """Run an app on uvicorn."""
 
+import logging
 import socket
 
 import uvicorn
@@ -25,5 +26,6 @@ def url_of(listener: socket.socket) -> str:
 
 def server_for(app: ASGIApp) -> uvicorn.Server:
     """It has no access log, as a query may hold a client's lexicon."""
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # a malformed form is the client's to hear of
     config = uvicorn.Config(app, ws="none", access_log=False, log_level="warning", timeout_graceful_shutdown=30)
     return uvicorn.Server(config)

@@ -38,7 +38,7 @@ class Models:
             for name, source in self._sources.items()
         }
         for reader in self._readers.values():  # graphs load on first use, and a broken one should stop the start
-            reader.read_crop(np.eye(32, 64, dtype=bool))
+            reader.read(np.eye(32, 64, dtype=bool))
         self.threads = self._readers[self.names[0]].threads
         self._prior, self._rotate = prior, rotate
         self._explainers: dict[str, Explainer] = {}
