@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 RUNS = 7
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # as wildread sets it, so that the peer has the same start
 image = sys.argv[1] if sys.argv[1:] else str(Path(__file__).resolve().parents[1] / "examples/crops/bakery.png")
 PROGRAMS = {
     "wildread": "import sys, wildread; assert wildread.Reader().read_crop(sys.argv[1]).text",

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from rapidocr import RapidOCR
+from engines import rapidocr_pipeline
 from sets import accuracy, load_sets
 
 from wildread import Reader
@@ -29,7 +29,7 @@ parser.add_argument("--threads", type=int, default=usable_cores())
 options = parser.parse_args()
 
 reader = Reader(threads=options.threads)
-ocr = RapidOCR(params={"Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": options.threads})
+ocr = rapidocr_pipeline(options.threads)
 
 
 def wildread(photo):

@@ -206,6 +206,20 @@ def test_reading_loads_no_training_library_and_prints_nothing(tmp_path):
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
 
 
+def test_telemetry_is_off_before_onnx_runtime_loads(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    code = """
+import os, sys
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True)
+        os._exit(0)
+sys.addaudithook(watch)
+import wildread
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1"
+
+
 @pytest.mark.parametrize("device", ["cpu:0", "cuda"])
 def test_the_torch_back_end(device):
     if device == "cuda" and not torch.cuda.is_available():

@@ -30,7 +30,7 @@ class Reader:
     """Reads text in images. One reader is safe across threads, and can be pickled.
 
     Args:
-        model: a shipped model's name, or a model folder.
+        model: a shipped model's name, a model folder, or a Hugging Face id.
         detector: the same, for the model that finds the words in a photo.
         threads: how many crops to read at once. By default, the cores that the process may use.
         device: "cpu" for ONNX Runtime, or a torch device such as "cuda".

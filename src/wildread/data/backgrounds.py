@@ -5,36 +5,29 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pyarrow.parquet as pq
 
 from wildread.data.dice import Dice
-from wildread.errors import LabelError
-from wildread.imaging.load import load_image
+from wildread.data.photos import read_photos
 from wildread.imaging.prepare import Pixels
 
 PATCH_HEIGHT, PATCH_WIDTH = 56, 168
 
 
 def text_free_patches(source: Path, per_photo: int = 4) -> Iterator[Pixels]:
-    """Cut patches clear of every marked word, from a scene Parquet file or a folder of them."""
-    files = sorted(source.glob("*.parquet")) if source.is_dir() else [source]
-    if not files or not files[0].is_file():
-        raise LabelError(f"{source}: no scene Parquet file there")
+    """Cut patches clear of every marked word, from a label file of photos or a folder of them."""
     dice = Dice(0)
-    for file in files:
-        for batch in pq.ParquetFile(file).iter_batches(32, columns=["image", "words"]):
-            for row in batch.to_pylist():
-                photo = load_image(row["image"]["bytes"])
-                words = np.zeros(photo.shape[:2], np.uint8)
-                for word in row["words"]:
-                    cv2.fillPoly(words, [np.array(word["polygon"], np.int32)], 1)
-                for _ in range(per_photo):
-                    scale = dice.log_uniform(0.7, 2.5)
-                    height, width = round(PATCH_HEIGHT * scale), round(PATCH_WIDTH * scale)
-                    top, left = (
-                        dice.randint(0, max(len(photo) - height, 0)),
-                        dice.randint(0, max(photo.shape[1] - width, 0)),
-                    )
-                    window = np.s_[top : top + height, left : left + width]
-                    if not words[window].any():
-                        yield cv2.resize(photo[window], (PATCH_WIDTH, PATCH_HEIGHT), interpolation=cv2.INTER_AREA)
+    for labelled in read_photos(source):
+        photo = labelled.load()
+        words = np.zeros(photo.shape[:2], np.uint8)
+        for word in labelled.words:
+            cv2.fillPoly(words, [np.array(word.polygon, np.int32)], 1)
+        for _ in range(per_photo):
+            scale = dice.log_uniform(0.7, 2.5)
+            height, width = round(PATCH_HEIGHT * scale), round(PATCH_WIDTH * scale)
+            top, left = (
+                dice.randint(0, max(len(photo) - height, 0)),
+                dice.randint(0, max(photo.shape[1] - width, 0)),
+            )
+            window = np.s_[top : top + height, left : left + width]
+            if not words[window].any():
+                yield cv2.resize(photo[window], (PATCH_WIDTH, PATCH_HEIGHT), interpolation=cv2.INTER_AREA)

@@ -42,7 +42,7 @@ class SceneBatch(NamedTuple):
 class SceneData:
     def __init__(self, settings: DataSettings) -> None:
         self.real: list[tuple[LabelledPhoto, float]] = [
-            (photo, source.repeat) for source in settings.real for photo in read_photos(source.path)
+            (photo, source.repeat) for source in settings.real for photo in read_photos(source.path, source.options)
         ]
         if settings.real and not self.real:
             raise RecipeError("data.real: it has no photos")
