@@ -63,7 +63,7 @@ class Reader:
             "detector": detector if detector == "detector" else ModelFolder(detector).path,
             "threads": threads, "device": device, "prior": prior, "rotate": rotate, "decoding": decoding,
         }  # fmt: skip
-        self._pipeline = CropPipeline(
+        self.crop_pipeline = CropPipeline(
             Viewer(_backend(folder, device), folder.network),
             WordPrior(WordTable.read(folder.file(WORDS))) if prior else None,
             folder.calibration["prior" if prior else "plain"],
@@ -81,12 +81,12 @@ class Reader:
         if not folder.finds:
             raise ModelError(f"{folder.path} is a recogniser, and detector must be a detector")
         finder = Finder(_detect(folder, self._settings["device"]))
-        return PhotoPipeline(finder, self._pipeline, folder.calibration["finds"])
+        return PhotoPipeline(finder, self.crop_pipeline, folder.calibration["finds"])
 
     @property
     def alphabet(self) -> str:
         """The characters that the model can read."""
-        return self._pipeline.viewer.alphabet.characters
+        return self.crop_pipeline.viewer.alphabet.characters
 
     def read(
         self,
@@ -98,7 +98,7 @@ class Reader:
         min_confidence: float = 0,
     ) -> Scene:
         """Find and read the text in a photo. Constraints pick out the words, or runs of words, that match."""
-        constraint = constrain(self._pipeline.viewer.alphabet, allow, pattern, lexicon)
+        constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
         return self.photo_pipeline.read(load_image(image), constraint, min_confidence, self.threads)
 
     def scene_reader(
@@ -110,7 +110,7 @@ class Reader:
         min_confidence: float = 0,
     ) -> Callable[[ImageLike, str], Scene]:
         """As `crop_reader`, for photos. Each is read on one thread, so that the caller can read several at once."""
-        constraint = constrain(self._pipeline.viewer.alphabet, allow, pattern, lexicon)
+        constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
         pipeline = self.photo_pipeline
         return lambda image, name: pipeline.read(load_image(image, name), constraint, min_confidence)
 
@@ -164,12 +164,12 @@ class Reader:
         lexicon: Iterable[str] | None = None,
     ) -> Callable[[ImageLike, str], Reading]:
         """Compile constraints once. The result reads an image, given what to call it in an error."""
-        constraint = constrain(self._pipeline.viewer.alphabet, allow, pattern, lexicon)
+        constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
 
         def read(image: ImageLike, name: str) -> Reading:
             pixels = load_image(image, name)
             try:
-                return self._pipeline.read(pixels, constraint)
+                return self.crop_pipeline.read(pixels, constraint)
             except ImageError as error:
                 raise ImageError(f"{name}: {error}") from None
 

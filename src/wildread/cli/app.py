@@ -7,8 +7,12 @@ from typing import Annotated
 
 import typer
 
+from wildread.cli.data import data
 from wildread.cli.evaluate import evaluate
+from wildread.cli.explain import explain
+from wildread.cli.finetune import finetune
 from wildread.cli.read import read
+from wildread.cli.serve import serve
 from wildread.cli.synth import synth
 from wildread.cli.terminal import tell
 from wildread.cli.train import train
@@ -17,8 +21,12 @@ from wildread.errors import WildreadError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(read)
 app.command("eval")(evaluate)
+app.command()(finetune)
 app.command()(train)
 app.command()(synth)
+app.add_typer(data, name="data")
+app.command()(explain)
+app.command()(serve)
 
 
 def _show_version(asked: bool) -> None:

@@ -54,7 +54,7 @@ class Explainer:
     """Takes `Reader`'s arguments of the same names, and always runs on the CPU."""
 
     def __init__(self, model: str | os.PathLike[str] = "vst", *, prior: bool = True, rotate: bool = True) -> None:
-        self._pipeline = Reader(model, prior=prior, rotate=rotate)._pipeline
+        self._pipeline = Reader(model, prior=prior, rotate=rotate).crop_pipeline
         self._network = ModelFolder(model).network
 
     def explain(self, image: ImageLike, name: str | None = None) -> Explanation:

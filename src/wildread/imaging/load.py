@@ -78,10 +78,23 @@ def _from_file(file: BinaryIO) -> Picture:
         file = io.BytesIO(file.read())
     if not (start := file.read(12)):
         raise NotAnImageError("the file is empty")
-    with Image.open(file, formats=_heif_formats() if start[4:8] == b"ftyp" else _FORMATS) as opened:
+    with Image.open(file, formats=_formats(start)) as opened:
         pixels = _from_pillow(opened)
         # A phone's JPEG may carry previews and depth maps, which are not pages.
         return Picture(pixels, 1 if opened.format == "MPO" else getattr(opened, "n_frames", 1))
+
+
+def declared_size(image: bytes) -> tuple[int, int]:
+    """The width and height in a file's header. One that won't open has none, and loading it will say why."""
+    try:
+        with _pillow_limit.lifted(), Image.open(io.BytesIO(image), formats=_formats(image)) as opened:
+            return opened.size
+    except Exception:  # as in `load_picture`
+        return 0, 0
+
+
+def _formats(start: bytes) -> list[str]:
+    return _heif_formats() if start[4:8] == b"ftyp" else _FORMATS
 
 
 @cache

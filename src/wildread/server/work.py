@@ -5,13 +5,11 @@ other clients, and memory never holds two large images.
 """
 
 import asyncio
-import io
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from PIL import Image
 from starlette.requests import ClientDisconnect, Request
 
 from wildread.imaging import load
@@ -56,7 +54,7 @@ class Work:
             return job(load.load_picture(upload.image, upload.name))
 
         def unless_large() -> Result:
-            width, height = _size(upload.image)
+            width, height = load.declared_size(upload.image)
             if width * height > limits.megapixels * 1e6:
                 message = f"{width}×{height} is over the limit of {limits.megapixels:g} megapixels"
                 raise Refusal(413, f"{upload.name}: {message}")
@@ -93,13 +91,3 @@ async def _run(pool: ThreadPoolExecutor, gone: Gone, job: Callable[[], Result]) 
         return job()
 
     return await asyncio.wrap_future(pool.submit(if_still_wanted))
-
-
-def _size(image: bytes) -> tuple[int, int]:
-    """From the header alone. A file that won't open has none, and loading it will say why."""
-    try:
-        formats = load._heif_formats() if image[4:8] == b"ftyp" else load._FORMATS
-        with load._pillow_limit.lifted(), Image.open(io.BytesIO(image), formats=formats) as opened:
-            return opened.size
-    except Exception:  # decoders raise many kinds of error on a damaged file
-        return 0, 0

@@ -78,7 +78,7 @@ def export_detector(network: Detector, target: Path, sets: PhotoSets, training: 
         folder.mkdir()
         (folder / WEIGHTS).write_bytes(save({name: tensor.contiguous() for name, tensor in weights.items()}))
         graph = write_detector_graph(network, folder)
-        pipeline = PhotoPipeline(Finder(OnnxBackend({"detector": graph}).detect), Reader()._pipeline)
+        pipeline = PhotoPipeline(Finder(OnnxBackend({"detector": graph}).detect), Reader().crop_pipeline)
         config = {
             "format": FORMAT,
             "network": network.config.model_dump(mode="json"),
