@@ -25,7 +25,7 @@ class Scales:
     small: int = 600_000
     """A photo of fewer pixels is first enlarged, as its text is likely to be small too."""
     most_enlarged: float = 1.5
-    step: float = 3
+    step: float = 2
     least_height: float = 14
     """In a smaller copy, words under this height are left to the larger one."""
 

@@ -29,10 +29,10 @@ UNFITTED = {"base": -1.5, "reading": 0.8, "core": 1.0, "short": -0.5}
 class PhotoRules:
     """Chosen on the validation sets."""
 
-    sides: float = 0.06
-    ends: float = 0.12
+    sides: float = 0.12
+    ends: float = 0.18
     """The margins of a crop, in heights."""
-    least_core: float = 0.55
+    least_core: float = 0.65
     least_confidence: float = 0.25
     crop_side: int = 100
     crop_share: float = 0.3
