@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import random
 
 import lmdb
@@ -207,6 +208,28 @@ def test_two_folders_with_the_same_names_are_not_guessed_between(tmp_path):
     with pytest.raises(LabelError, match="day or .*night; give --image-root"):  # noqa: RUF043
         texts(labels)
     assert next(read_labels(labels, LabelOptions(image_root=tmp_path / "day"))).source == tmp_path / "day/a.png"
+
+
+def test_a_lost_image_does_not_move_the_set_to_a_folder_of_namesakes(tmp_path):
+    for name in ("train/a", "train/b", "train/c", "test/a", "test/b"):
+        put(tmp_path, f"set/{name}.png")
+    rows = "a.png\tOne\nb.png\tTwo\nc.png\tThree"
+    assert {crop.source.parent.name for crop in read_labels(put(tmp_path, "set/test.txt", rows))} == {"test"}
+    with pytest.raises(LabelError, match="give --image-root"):
+        texts(put(tmp_path, "set/labels.txt", rows))
+
+
+def test_a_folder_that_cant_be_listed_is_reported(tmp_path, monkeypatch, caplog):
+    def scandir(path, usual=os.scandir):
+        if os.fspath(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return usual(path)
+
+    put(tmp_path, "a.csv", "a.png,One"), put(tmp_path, "locked/b.csv", "b.png,Two")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", scandir)
+        assert list(named_sets([tmp_path])) == ["a"]
+    assert "locked: Permission denied" in caplog.text
 
 
 def test_a_folder_gives_its_sets_and_reports_the_rest(tmp_path, caplog):

@@ -38,7 +38,9 @@ class ImageFinder:
         ]
         hits = {place: self._hits(*place, sample) for place in places}
         if (most := max(hits.values(), default=0)) > at_home:
-            self.root, self._dropped = _choose(labels, [place for place in places if hits[place] == most], written)
+            # The right folder may lack an image, while another set's has a namesake for each.
+            likely = [place for place in places if hits[place] == most or 2 * hits[place] > len(sample)]
+            self.root, self._dropped = _choose(labels, likely, written)
             log.info("%s: taking its images from %s", labels, self.root)
 
     def _hits(self, root: Path, dropped: int, sample: Sequence[str]) -> int:

@@ -200,8 +200,11 @@ def label_sets(path: Path, options: LabelOptions = BY_CONTENT) -> Iterator[Label
 
 
 def _candidates(top: Path, options: LabelOptions) -> Iterator[Path]:
+    def report(error: OSError) -> None:
+        log.warning("Passed over %s: %s", error.filename, error.strerror)
+
     seen = set()
-    for folder, subfolders, names in os.walk(top, followlinks=True):
+    for folder, subfolders, names in os.walk(top, onerror=report, followlinks=True):
         seen.add(Path(folder).resolve())
         shown = (name for name in sorted(subfolders) if not name.startswith((".", "__MACOSX")))
         subfolders[:] = [name for name in shown if Path(folder, name).resolve() not in seen]
