@@ -69,6 +69,14 @@ def test_a_photos_row_is_the_librarys_scene(call, reader, photo):
     assert [{key: cell for key, cell in row.items() if cell is not None} for row in stored] == rows_of("r.jsonl")
 
 
+def test_an_image_in_another_format_gets_an_error_row(call, tmp_path):
+    (tmp_path / "in").mkdir()
+    draw("HOTEL").save(tmp_path / "in/a.PPM")
+    assert call("in --crop --out rows.jsonl") == 1
+    [row] = rows_of("rows.jsonl")
+    assert row["error"].startswith("in/a.PPM: not a JPEG")
+
+
 def test_a_photos_lines_stay_lines():
     lines = [Reading(text, 0.5, []) for text in ("=A1", "Café")]
     outcome = Outcome("a.png", Scene(lines, lines, [0, 1], (9, 9)))

@@ -10,6 +10,9 @@ from wildread.imaging.load import SUFFIXES, ImageLike, load_picture
 from wildread.reader import Reader
 from wildread.results import Reading, Scene
 
+_OTHER_IMAGES = frozenset([".avif", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"])
+"""These can't be read, but they are images, so each gets a row that says so."""
+
 
 class Outcome(NamedTuple):
     """A file has a result or an error. One that is no image, and only lay in a folder, has just a note."""
@@ -59,4 +62,4 @@ class FileReader:
 
 
 def _poses_as_image(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith("._")  # macOS's side files
+    return path.suffix.lower() in SUFFIXES | _OTHER_IMAGES and not path.name.startswith("._")  # macOS's side files
