@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from helpers import draw, run
 
+from wildread import WildreadError
 from wildread.evaluation.corruption import CORRUPTIONS, corrupt
 from wildread.evaluation.details import Details
+from wildread.evaluation.markup import check_target, write_page
 from wildread.evaluation.page import write_report
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.run import Evaluation
@@ -92,3 +94,11 @@ def test_the_command_writes_a_report_and_never_over_a_label_file(tmp_path, reade
     assert json.loads(result.stdout)["sets"]["labels"]["corrupted"]["clean"] == 50
     assert (tmp_path / "r.html").read_text("utf-8").count("<figure>") == 1
     assert "ends in .html" in run("eval", labels, "--report", labels).stderr
+
+
+def test_a_page_replaces_only_an_earlier_one(tmp_path):
+    write_page(page := tmp_path / "index.html", "Report", [])
+    check_target(page)
+    page.write_text("<!doctype html><h1>My shop</h1>")
+    with pytest.raises(WildreadError, match="choose another name"):
+        check_target(page)

@@ -65,9 +65,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def check_target(path: Path) -> None:
-    """Before the work, and so that a slip in the arguments can't overwrite a label file."""
+    """Before the work, and so that a slip in the arguments can't overwrite a label file or another page."""
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise WildreadError(f"{path}: the page needs a file name that ends in .html")
+    if path.is_file():
+        with path.open("rb") as file:
+            if (start := file.read(256)) and _POLICY.encode() not in start:
+                raise WildreadError(f"{path} exists, and is no report or contact sheet; choose another name")
 
 
 def write_page(path: Path, title: str, parts: Iterable[str]) -> None:
