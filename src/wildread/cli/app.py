@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -55,6 +56,7 @@ def main() -> None:
     log = logging.getLogger("wildread")
     log.handlers, log.propagate = [_ToStderr()], False
     log.setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *_, **__: tell(str(message))  # one may hold a file's name
     try:
         app(prog_name="wildread")
     except WildreadError as error:
