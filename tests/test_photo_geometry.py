@@ -117,6 +117,12 @@ def test_prose_is_read_by_columns_and_a_table_by_rows():
     assert [line[0] for line in arrange(page([2] * 3) + page([1] * 3, left=330))] == [0, 6, 2, 7, 4, 8]
 
 
+@pytest.mark.parametrize(("left", "top"), [(330, 15), (298, 0)], ids=["staggered", "narrow gutter"])
+def test_columns_are_found_under_a_title_and_above_a_page_number(left, top):
+    strips = [box(0, -50, 600, 30), *page([4] * 3), *page([4] * 3, left, top), box(650, 140, 20, 20)]
+    assert [line[0] for line in arrange(strips)] == [0, 1, 5, 9, 13, 17, 21, 25]
+
+
 def test_splitting_and_joining_keep_text_and_confidence():
     chars = [Char(c, 0.7 if c == "2" else 1, box(10 * n, 0, 10, 20).outline.tolist()) for n, c in enumerate("AB 12")]
     words = split(Word(box(0, 0, 50, 20), Reading("AB 12", 0.6, [], 0, chars)))

@@ -6,7 +6,7 @@ import pytest
 from helpers import FONTS, draw, encode
 from PIL import Image
 
-from wildread import ModelError, Reader
+from wildread import ModelError, Reader, WildreadError
 from wildread.runtime.folder import ModelFolder
 from wildread.training.train import train
 
@@ -96,14 +96,34 @@ def test_constraints_pick_out_words_and_runs(reader, photo, constraint, texts):
     assert [word.text for word in words] == ["".join(char.text for char in word.chars) for word in words] == texts
 
 
-def test_neighbouring_numbers_stay_apart(reader):
-    assert [word.text for word in reader.read(draw("25 48", margin=150), pattern=r"\d+").words] == ["25", "48"]
+@pytest.mark.parametrize(
+    ("text", "pattern", "texts"),
+    [
+        ("25 48", r"\d+", ["25", "48"]),
+        ("25 4.50", r"\d+\.\d\d", ["4.50"]),
+        ("AB12 CDE", r"[A-Z0-9]{4,8}", ["AB12CDE"]),
+        ("AB12\nCDE", r"[A-Z]{2}\d{2} ?[A-Z]{3}", ["AB12 CDE"]),
+    ],
+)
+def test_which_neighbours_are_joined(reader, text, pattern, texts):
+    assert [word.text for word in reader.read(draw(text, margin=150), pattern=pattern).words] == texts
+
+
+def test_a_large_word_neither_hides_a_small_one_nor_takes_the_whole_image(reader):
+    image = Image.new("RGB", (700, 240), "white")
+    image.paste(draw("RESTAURANT", size=90, margin=0), (40, 50))
+    image.paste(draw("24", size=24, margin=0), (600, 190))
+    large, small = reader.read(image).words
+    assert (large.text, small.text) == ("RESTAURANT", "24")
+    assert large.polygon[0] == pytest.approx((45, 45), abs=20)
 
 
 def test_min_confidence_drops_words(reader, photo):
     scene = reader.read(photo)
-    kept = reader.read(photo, min_confidence=scene.confidence + 1e-6).words
+    kept = reader.read(photo, min_confidence=min(scene.confidence + 1e-6, 1)).words
     assert kept == [word for word in scene.words if word.confidence > scene.confidence]
+    with pytest.raises(WildreadError, match="from 0 to 1"):
+        reader.read(photo, min_confidence=50)
 
 
 def test_a_detector_and_a_recogniser_are_not_taken_for_each_other(photo):

@@ -311,6 +311,8 @@ def test_clients_see_only_the_names_of_recognisers(url, tmp_path, monkeypatch):
     names = HTTP.get(f"{url}/v1/models").json()["models"]
     assert (names[:2], "detector" in names) == (["vst", "meters"], False)
     assert post(url, model="meters").json()["text"] == "HOTEL"
+    (tmp_path / "b" / "run").mkdir(parents=True)
+    (tmp_path / "b" / "run" / "recipe.toml").touch()
     with pytest.raises(ModelError, match="both be served as 'run'"):
         Models([tmp_path / "a" / "run", tmp_path / "b" / "run" / "model"])
     monkeypatch.setattr(models_module, "_shipped_recognisers", lambda: ["vst"])

@@ -98,6 +98,7 @@ class Reader:
         min_confidence: float = 0,
     ) -> Scene:
         """Find and read the text in a photo. Constraints pick out the words, or runs of words, that match."""
+        _check_chance(min_confidence)
         constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
         return self.photo_pipeline.read(load_image(image), constraint, min_confidence, self.threads)
 
@@ -111,6 +112,7 @@ class Reader:
     ) -> Callable[[ImageLike, str], Scene]:
         """As `crop_reader`, for photos. Each is read on one thread, so that the caller can read several at once."""
         constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
+        _check_chance(min_confidence)
         pipeline = self.photo_pipeline
         return lambda image, name: pipeline.read(load_image(image, name), constraint, min_confidence)
 
@@ -180,6 +182,11 @@ class Reader:
 
     def __setstate__(self, settings: dict[str, Any]) -> None:
         Reader.__init__(self, **settings)
+
+
+def _check_chance(min_confidence: float) -> None:
+    if not 0 <= min_confidence <= 1:
+        raise WildreadError(f"min_confidence is from 0 to 1, not {min_confidence}")
 
 
 def _detect(folder: ModelFolder, device: str) -> Callable[[Pixels], list[Pixels]]:

@@ -27,6 +27,7 @@ def serve(
             rich_help_panel="Model",
         ),
     ] = None,
+    detector: options.Detector = "detector",
     threads: options.Threads = None,
     device: options.Device = "cpu",
     prior: options.Prior = True,
@@ -39,7 +40,7 @@ def serve(
         from wildread.server import Limits, Models, create_app
         from wildread.server.listen import listen, server_for, url_of
 
-    models = Models(model or ["vst"], threads=threads, device=device, prior=prior, rotate=rotate)
+    models = Models(model or ["vst"], detector=detector, threads=threads, device=device, prior=prior, rotate=rotate)
     app = create_app(models, Limits(queue=queue, megapixels=max_megapixels), [host, *(allow_host or ())])
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         tell(f"serving {', '.join(models.names)} at {url_of(listener)} (API at /docs; Ctrl-C stops)")

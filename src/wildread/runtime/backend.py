@@ -26,7 +26,8 @@ class Backend(Protocol):
 
 class OnnxBackend:
     def __init__(self, graphs: dict[str, Path]) -> None:
-        self._graphs = graphs
+        # Read now, as a folder may be replaced while a reader is in use.
+        self._graphs = {graph: (path, path.read_bytes()) for graph, path in graphs.items()}
         self._sessions: dict[tuple[object, ...], onnxruntime.InferenceSession] = {}
         self._lock = threading.Lock()
 
@@ -36,7 +37,7 @@ class OnnxBackend:
         if key not in self._sessions:
             with self._lock:
                 if key not in self._sessions:
-                    self._sessions[key] = _open(self._graphs[graph], sizes)
+                    self._sessions[key] = _open(*self._graphs[graph], sizes)
         return self._sessions[key]
 
     def encode(self, image: Pixels, outputs: list[str]) -> list[Table]:
@@ -51,13 +52,13 @@ class OnnxBackend:
         return [output[0] for output in self.session("detector").run(None, {"images": image[None]})]
 
 
-def _open(graph: Path, sizes: dict[str, int]) -> onnxruntime.InferenceSession:
+def _open(graph: Path, content: bytes, sizes: dict[str, int]) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     for axis, size in sizes.items():
         options.add_free_dimension_override_by_name(axis, size)
     try:
-        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors have no base class of their own
         raise ModelError(f"{graph}: can't be loaded ({' '.join(str(error).split())})") from None

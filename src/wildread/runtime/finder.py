@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ Detect = Callable[[Pixels], list[Pixels]]
 """The detector's core and shape maps for an image whose sides 32 divides."""
 
 _GRID, _TILE, _CONTEXT = 32, 768, 64
+_TILES_AT_ONCE = 6
+"""Each takes some 40 MB, and memory must not grow with the cores."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Scales:
 class Finder:
     def __init__(self, detect: Detect) -> None:
         self.detect, self.scales = detect, Scales()
+        self._room = threading.Semaphore(_TILES_AT_ONCE)
 
     def __call__(self, photo: Pixels, threads: int = 1) -> list[list[Find]]:
         """The finds in each copy, from the largest, in the photo's own pixels."""
@@ -47,14 +51,15 @@ class Finder:
             top, left = max(rows.start - _CONTEXT, 0), max(columns.start - _CONTEXT, 0)
             pixels = copies[number][top : rows.stop + _CONTEXT, left : columns.stop + _CONTEXT]
             below, beside = (-side % _GRID for side in pixels.shape[:2])
-            core, shape = self.detect(cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE))
+            with self._room:
+                core, shape = self.detect(cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE))
             chances = (np.tanh(core / 2) + 1) * 127.5 + 0.5
             for whole, part, stride in ((cores[number], chances, 2), (shapes[number], shape, 4)):
                 whole[..., _in(rows, 0, stride), _in(columns, 0, stride)] = part[
                     ..., _in(rows, top, stride), _in(columns, left, stride)
                 ]
 
-        for _ in in_order(fill, tiles, threads):
+        for _ in in_order(fill, tiles, min(threads, _TILES_AT_ONCE)):
             pass
         levels: list[list[Find]] = []
         for copy, core, shape in zip(copies, cores, shapes, strict=True):

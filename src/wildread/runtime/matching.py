@@ -1,8 +1,14 @@
 """Pick out the words of a line, or runs of neighbouring words, that a constraint takes."""
 
+import itertools
+import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
+from wildread.imaging.strip import Strip
 from wildread.results import Char, Reading
 from wildread.runtime.words import Word, join
 from wildread.text.constraints import Constraint
@@ -12,21 +18,49 @@ _LEAST_CONFIDENCE = 0.1
 """Under this, a match is some other text forced to fit."""
 
 
-def matches(line: list[Word], constraint: Constraint, read_again: Callable[[Word], Word]) -> list[Word]:
-    """The longest match wins. `read_again` searches a word's image under the constraint."""
+def matches(lines: list[list[Word]], constraint: Constraint, read_again: Callable[[Word], Word]) -> list[list[Word]]:
+    """Each line's matches. `read_again` searches a word's image under the constraint."""
+    found = [_in_a_line(line, constraint, read_again) for line in lines]
+    taken = -1
+    for number, (upper, lower) in enumerate(itertools.pairwise(lines)):
+        if number == taken or found[number] or found[number + 1] or not _two_rows(upper, lower):
+            continue
+        if run := _as_one(upper + lower, constraint):
+            strip = Strip.around(np.vstack([word.strip.outline for word in upper + lower]))
+            found[number], taken = [Word(strip.turned(-upper[0].strip.quarters), run.reading)], number + 1
+    return found
+
+
+def _two_rows(upper: list[Word], lower: list[Word]) -> bool:
+    """Short, and one close above the other, as on a square number plate."""
+    if max(len(upper), len(lower)) > 2:
+        return False
+    one, other = join(upper).strip, join(lower).strip
+    return math.dist(one.place([0.5, 1])[0], other.place([0.5, 0])[0]) < 1.5 * max(one.height, other.height)
+
+
+def _in_a_line(line: list[Word], constraint: Constraint, read_again: Callable[[Word], Word]) -> list[Word]:
+    """The longest match wins."""
     alone = [word if (word := read_again(each)).reading.confidence >= _LEAST_CONFIDENCE else None for each in line]
     found, start = [], 0
     while start < len(line):
         match, stop = alone[start], start + 1
         for end in range(min(start + _LONGEST_RUN, len(line)), start + 1, -1):
             run = _as_one(line[start:end], constraint)
-            # "12" and "345" are two numbers, unless the constraint has a place for the space.
-            if run and (run.reading.text.count(" ") >= end - start - 1 or not any(alone[start:end])):
+            if run and (
+                run.reading.text.count(" ") >= end - start - 1 or _may_close_up(line[start:end], alone[start:end])
+            ):
                 match, stop = run, end
                 break
         found += [match] if match else []
         start = stop
     return found
+
+
+def _may_close_up(run: list[Word], alone: list[Word | None]) -> bool:
+    """Not words that each match alone, and not "2" with a "4.50" that does."""
+    two_numbers = re.search(r"\d \d", " ".join(word.reading.text for word in run))
+    return not (any(alone) if two_numbers else all(alone))
 
 
 def _as_one(run: list[Word], constraint: Constraint) -> Word | None:

@@ -38,6 +38,7 @@ class PhotoRules:
     crop_share: float = 0.3
     """An image may be a crop if its short side is under the first, or a word is as high as this share of it."""
     crop_favour: float = 1.3
+    sure: float = 0.8
 
 
 def signs(word: Word, core: float) -> dict[str, float]:
@@ -55,7 +56,7 @@ class PhotoPipeline:
         words = [part for word in self._upright_words(photo, threads) for part in split(word)]
         lines = [[words[number] for number in line] for line in arrange([word.strip for word in words])]
         if constraint:
-            lines = [matches(line, constraint, lambda w: self._constrained(photo, w, constraint)) for line in lines]
+            lines = matches(lines, constraint, lambda word: self._constrained(photo, word, constraint))
         lines = [kept for line in lines if (kept := [w for w in line if w.reading.confidence >= min_confidence])]
         size = photo.shape[1], photo.shape[0]
         return Scene(
@@ -87,11 +88,23 @@ class PhotoPipeline:
         short, long = sorted(photo.shape[:2])
         tallest = max((find.strip.height for finds in levels for find in finds), default=0)
         if (short <= rules.crop_side or tallest >= rules.crop_share * short) and long <= MAX_ASPECT * short:
-            reading = self.crops.read(photo)
-            whole = Word(Strip.of(reading.polygon), reading)
-            if reading.confidence >= rules.least_confidence and rules.crop_favour * whole.merit > _worth(words):
-                return [whole]
+            return self._as_a_crop(photo, words) or words
         return words
+
+    def _as_a_crop(self, photo: Pixels, words: list[Word]) -> list[Word] | None:
+        """The whole image's reading, if it says more than the words found and loses no sure one."""
+        rules, reading = self.rules, self.crops.read(photo)
+        text = reading.text.lower()
+        if reading.confidence < rules.least_confidence:
+            return None
+        if sorted(text.split()) == sorted(part for word in words for part in word.reading.text.lower().split()):
+            return None
+        if any(w.reading.confidence >= rules.sure and w.reading.text.lower() not in text for w in words):
+            return None
+        whole = Word(
+            Strip.around(np.vstack([char.polygon for char in reading.chars])).turned(-reading.angle // 90), reading
+        )
+        return [whole] if rules.crop_favour * whole.merit > _worth(words) else None
 
     def read_along(self, photo: Pixels, strip: Strip, constraint: Constraint | None = None) -> Word:
         if len(strip.top) == 2 and abs(strip.way[1]) > 0.8:  # cut as it stands, as it may be a column of letters

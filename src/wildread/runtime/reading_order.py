@@ -9,6 +9,8 @@ import numpy as np
 from wildread.imaging.neighbours import Neighbours
 from wildread.imaging.strip import Strip
 
+Span = tuple[float, float]
+
 _WIDEST_GAP = 1.6
 """Between the words of a line, in heights."""
 _MOST_UNEQUAL = 2.3
@@ -51,12 +53,16 @@ def _chains(strips: Sequence[Strip]) -> list[list[int]]:
             ahead, aside = dx * x + dy * y, abs(dy * x - dx * y)
             overlap = min(high, 0.5 * strips[one].length, 0.5 * strips[other].length)
             if -overlap < ahead < _WIDEST_GAP * high and aside < 0.45 * high:
-                links.append((max(ahead, 0) + 2 * aside, one, other))
+                links.append((max(ahead, 0) + 2 * aside, one, other, ahead / high))
 
     chain_of = {number: [number] for number in range(len(strips))}
-    for _, one, other in sorted(links):
+    gap_after: dict[int, float] = {}
+    for _, one, other, gap in sorted(links):
         first, second = chain_of[one], chain_of[other]
-        if first is not second and first[-1] == one and second[0] == other:
+        spaces = [gap_after[word] for word in first[-6:-1] + second[:-1][:5]]
+        gutter = len(spaces) >= 3 and gap > max(0.8, 2.5 * max(spaces))
+        if first is not second and first[-1] == one and second[0] == other and not gutter:
+            gap_after[one] = gap
             first += second
             chain_of.update(dict.fromkeys(second, first))
     return [chain for number, chain in chain_of.items() if chain[0] == number]
@@ -80,20 +86,35 @@ def _in_order(lines: list[_Line]) -> list[_Line]:
             rows.append([line])
 
     ordered: list[_Line] = []
-    block: list[_Line] = []
-    spans: list[tuple[float, float]] = []
-    for row in rows:
-        own = _spans([(line.left, line.right) for line in row])
-        if block and len(_spans(spans + own)) < max(len(spans), len(own)):  # it bridges a gutter
-            ordered += _by_columns(block, spans)
-            block, spans = [], []
-        block += sorted(row, key=lambda line: line.left)
-        spans = _spans(spans + own)
-    return ordered + _by_columns(block, spans)
+    start = 0
+    while start < len(rows):
+        stop, spans = _side_by_side(rows, start)
+        block = [line for row in rows[start:stop] for line in row]
+        columns = [[line for line in block if left <= line.left <= right] for left, right in spans]
+        if sum(map(_is_prose, columns)) > 1:  # strays, such as a page number, come last
+            ordered += [
+                line for column in sorted(columns, key=lambda c: not _is_prose(c)) for line in _in_order(column)
+            ]
+        else:  # columns may begin further down; halving keeps a long table quick
+            stop = start + max((stop - start) // 2, 1)
+            ordered += [line for row in rows[start:stop] for line in sorted(row, key=lambda line: line.left)]
+        start = stop
+    return ordered
 
 
-def _spans(pieces: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    merged: list[tuple[float, float]] = []
+def _side_by_side(rows: list[list[_Line]], start: int) -> tuple[int, list[Span]]:
+    """The row that closes the last gutter in the rows from `start`, and the spans between the gutters."""
+    spans: list[Span] = []
+    for stop in range(start, len(rows)):
+        wider = _spans(spans + [(line.left, line.right) for line in rows[stop]])
+        if len(wider) == 1 and (len(spans) > 1 or stop - start >= _PROSE_LINES):
+            return (stop, spans) if len(spans) > 1 else (start + 1, [])
+        spans = wider
+    return len(rows), spans
+
+
+def _spans(pieces: list[Span]) -> list[Span]:
+    merged: list[Span] = []
     for left, right in sorted(pieces):
         if merged and left <= merged[-1][1]:
             merged[-1] = merged[-1][0], max(right, merged[-1][1])
@@ -102,7 +123,5 @@ def _spans(pieces: list[tuple[float, float]]) -> list[tuple[float, float]]:
     return merged
 
 
-def _by_columns(block: list[_Line], spans: list[tuple[float, float]]) -> list[_Line]:
-    columns = [[line for line in block if left <= line.left <= right] for left, right in spans]
-    prose = all(len(c) >= _PROSE_LINES and np.mean([len(line.words) for line in c]) >= _PROSE_WORDS for c in columns)
-    return [line for column in columns for line in column] if prose else block
+def _is_prose(column: list[_Line]) -> bool:
+    return len(column) >= _PROSE_LINES and sum(len(line.words) for line in column) >= _PROSE_WORDS * len(column)

@@ -57,10 +57,11 @@ def split(word: Word) -> list[Word]:
     rivals = [(other.text.split(), other.confidence) for other in reading.alternatives]
     words = []
     for number, (chars, part) in enumerate(zip(groups, doubts / doubts.sum(), strict=True)):
-        text, first, last = "".join(char.text for char in chars), chars[0].polygon, chars[-1].polygon
+        text, corners = "".join(char.text for char in chars), np.array([char.polygon for char in chars])
         others = {texts[number]: chance for texts, chance in reversed(rivals) if len(texts) == len(groups)}
         alternatives = sorted((Alternative(*o) for o in others.items() if o[0] != text), key=lambda a: -a.confidence)
-        strip = Strip(np.array([first[0], last[1]]), np.array([first[3], last[2]]))
+        strip = Strip(np.vstack([corners[:, 0], corners[-1, 1]]), np.vstack([corners[:, 3], corners[-1, 2]]))
+        strip = strip.boxed_if_straight()
         words.append(Word(strip, Reading(text, round(float(reading.confidence**part), 4), [], 0, chars, alternatives)))
     return words
 

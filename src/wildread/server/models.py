@@ -21,6 +21,7 @@ class Models:
         self,
         named: Sequence[str | os.PathLike[str]] = ("vst",),
         *,
+        detector: str | os.PathLike[str] = "detector",
         threads: int | None = None,
         device: str = "cpu",
         prior: bool = True,
@@ -34,7 +35,7 @@ class Models:
             self._sources.setdefault(name, name)
         self.names = list(self._sources)
         self._readers = {
-            name: Reader(source, threads=threads, device=device, prior=prior, rotate=rotate)
+            name: Reader(source, detector=detector, threads=threads, device=device, prior=prior, rotate=rotate)
             for name, source in self._sources.items()
         }
         for reader in self._readers.values():  # graphs load on first use, and a broken one should stop the start
@@ -62,7 +63,7 @@ class Models:
 def _name(source: str | os.PathLike[str]) -> str:
     """A folder's own name, so that no client learns where it is. A run's `model` folder takes the run's."""
     path = Path(os.path.abspath(source))  # noqa: PTH100 (a link keeps its own name)
-    return path.parent.name if path.name == "model" else path.name
+    return path.parent.name if path.name == "model" and (path.parent / "recipe.toml").exists() else path.name
 
 
 def _shipped_recognisers() -> list[str]:
