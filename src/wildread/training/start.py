@@ -33,7 +33,8 @@ def take_weights(network: Network, folder: ModelFolder) -> None:
         else:
             continue
         taken += 1
-    log.info("Starting from %s, which has %d of this network's %d tensors.", folder.path, taken, len(ours))
+    partly = f", which has {taken} of this network's {len(ours)} tensors" if taken < len(ours) else ""
+    log.info("Starting from %s%s.", folder.path, partly)
 
 
 def with_recipe(history: dict[str, Any], recipe: Recipe, name: str) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from wildread.training.validation import ValidationSet
 log = logging.getLogger(__name__)
 
 OWN_SHARE = 0.55
-OPTIMISER = OptimiserSettings(rate=1e-3, weight_decay=0, batch=32, warmup_steps=8, decay_share=0.7)
+OPTIMISER = OptimiserSettings(rate=1.5e-3, weight_decay=0, batch=32, warmup_steps=8, decay_share=0.7)
 PULL = 6.0
 _CHECKS, _CROPS_A_CHECK = 5, 120
 

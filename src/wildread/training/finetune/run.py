@@ -43,9 +43,11 @@ _LOADING_SHARE, _LEAST_TRAINING_SHARE = 0.15, 0.25
 """Of the time allowed."""
 _SAMPLES_A_CROP, _AMPLE_SAMPLES = 500, 10_000
 """Past both of these, the crops are known by heart and more training is no use."""
-_EXPORT_SECONDS, _EXPORT_PASSES = 6, 7
+_EXPORT_SECONDS, _EXPORT_PASSES = 8, 8
 """Export takes a fixed time, and as long as reading the validation crops this many times on one thread."""
 _ROWS_NAMED = 10
+
+_Trial = Sequence[tuple[ImageLike, str]]
 
 
 def finetune(
@@ -98,7 +100,7 @@ def finetune(
     words = with_own_words(base.file(WORDS), (lesson.crop.text for lesson in taught))
     enough = samples or max(_SAMPLES_A_CROP * len(taught), _AMPLE_SAMPLES)
     sets = _validation_sets(held, config, min(allowed, enough / 30))
-    trials = [[(lesson.crop.source, lesson.crop.text) for lesson in held], [sample[:2] for sample in sets[1].samples]]
+    trials: list[_Trial] = [[(x.crop.source, x.crop.text) for x in held], [(x.image, x.text) for x in sets[1].samples]]
     clock = time.monotonic()
     before = [_right(reader, trial) for trial in trials]
     reserve = _EXPORT_SECONDS + _EXPORT_PASSES * (time.monotonic() - clock) * threads**0.5
@@ -141,7 +143,7 @@ def _validation_sets(held: Sequence[Lesson], config: RecogniserConfig, seconds: 
     return [ValidationSet("held out", Protocol.EXACT, own), drawn]
 
 
-def _right(reader: Reader, trial: Sequence[tuple[ImageLike, str]]) -> list[bool]:
+def _right(reader: Reader, trial: _Trial) -> list[bool]:
     readings = reader.read_crops(image for image, _ in trial)
     return [Protocol.EXACT.normalise(reading.text) == text for reading, (_, text) in zip(readings, trial, strict=True)]
 
