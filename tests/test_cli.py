@@ -122,3 +122,11 @@ def test_the_python_in_the_docs_runs(page, monkeypatch):
     for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
         exec(code, names)
     assert names["word"].text == "Bakery"
+
+
+def test_the_example_photo_reads_as_the_docs_show(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/photos.md").read_text("utf-8"), re.DOTALL)[1], names)
+    assert {"Corner Bakery", "SOURDOUGH", "Fresh bread £3.50", "OPEN"} < set(names["scene"].text.splitlines())
+    assert [plate.text for plate in names["plates"]] == ["KX57 TRM"]

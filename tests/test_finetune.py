@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -112,6 +113,12 @@ def test_ctrl_c_keeps_the_best_so_far(tmp_path, base):
     assert (outcome["trained_on"], outcome["held_out"]["crops"]) == (9, 3)
     assert ModelFolder(out).training["samples"] == base.training["samples"] + outcome["samples"]
     assert Reader(out).read_crop(draw("Garden")).text == "Garden"
+
+
+def test_the_starting_model_is_never_replaced(tmp_path, base):
+    shutil.copytree(base.path, tmp_path / "model")
+    with pytest.raises(WildreadError, match="is the starting model"):
+        finetune([labelled(tmp_path, numbers(12))], tmp_path / "model", model=tmp_path / "model", overwrite=True)
 
 
 def test_help_needs_no_torch():

@@ -206,6 +206,12 @@ def test_reading_loads_no_training_library_and_prints_nothing(tmp_path):
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
 
 
+def test_a_reader_outlives_its_folder(tmp_path):
+    reader = Reader(shutil.copytree(SHIPPED / "vst", tmp_path / "model"))
+    shutil.rmtree(tmp_path / "model")
+    assert reader.read_crop(draw("Garden")).text == "Garden"
+
+
 def test_telemetry_is_off_before_onnx_runtime_loads(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     code = """

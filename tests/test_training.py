@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from PIL import Image
 
 from wildread import Reader
 from wildread.data.sample import Sample
-from wildread.errors import RecipeError
+from wildread.errors import ModelError, RecipeError
 from wildread.files import replacing
 from wildread.nn.presets import PRESETS, build
 from wildread.nn.recogniser import Outputs
@@ -128,6 +129,12 @@ def test_characters_keep_their_weights_in_a_new_alphabet():
 def test_a_folder_of_other_things_is_not_trained_into(tmp_path):
     with pytest.raises(RecipeError, match="not a training run"):
         train(recipe_in(tmp_path, "samples = 1"), tmp_path)
+
+
+def test_a_run_is_not_named_as_a_shipped_model_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ModelError, match="name of a shipped model"):
+        train(recipe_in(tmp_path, "samples = 1"), Path("vst"))
 
 
 SPY = """

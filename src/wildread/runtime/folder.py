@@ -13,6 +13,12 @@ SHIPPED = Path(__file__).resolve().parents[1] / "models"
 CONFIG, WEIGHTS, WORDS, CARD = "config.json", "model.safetensors", "words.tsv.gz", "README.md"
 
 
+def check_name_is_free(out: Path) -> None:
+    """Refuse a place for a new model that `locate` would take for a shipped one."""
+    if len(out.parts) == 1 and (SHIPPED / out / CONFIG).is_file():
+        raise ModelError(f"{out} is the name of a shipped model, which would be loaded instead; choose another")
+
+
 def locate(model: str | os.PathLike[str], beside: Path = Path()) -> Path:
     """A shipped model's name, a model folder, a training run that has exported one, or a Hugging Face id."""
     shipped = sorted(config.parent.name for config in SHIPPED.glob(f"*/{CONFIG}"))

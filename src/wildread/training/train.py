@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 
 from wildread.errors import RecipeError
 from wildread.files import clear_drafts
-from wildread.runtime.folder import ModelFolder
+from wildread.runtime.folder import ModelFolder, check_name_is_free
 from wildread.runtime.workers import usable_cores
 from wildread.training.curves import draw_curves
 from wildread.training.loop import Trainer, Watcher
@@ -28,7 +28,8 @@ log = logging.getLogger(__name__)
 
 def train(recipe_path: Path, out: Path, watch: Watcher = lambda progress, row: None) -> Path | None:
     """Returns the model folder. Of several processes, only the first writes anything, and the rest return None."""
-    recipe, run, accelerator = read_recipe(recipe_path), RunFolder(out), _accelerator()
+    check_name_is_free(out)
+    recipe, run, accelerator = read_recipe(recipe_path), RunFolder(out), make_accelerator()
     try:
         if not accelerator.is_main_process:
             logging.getLogger("wildread").setLevel(logging.ERROR)
@@ -47,7 +48,7 @@ def train(recipe_path: Path, out: Path, watch: Watcher = lambda progress, row: N
     return run.model
 
 
-def _accelerator() -> Accelerator:
+def make_accelerator() -> Accelerator:
     gpu = torch.cuda.is_available()
     if not gpu:  # denormals make some CPUs many times slower as weights decay
         torch.set_flush_denormal(True)

@@ -4,11 +4,12 @@ import tempfile
 from pathlib import Path
 
 from wildread.errors import ModelError
-from wildread.runtime.folder import CARD, CONFIG, SHIPPED, WEIGHTS, WORDS, ModelFolder
+from wildread.runtime.folder import CARD, CONFIG, SHIPPED, WEIGHTS, WORDS, ModelFolder, check_name_is_free
 
 
 def check_destination(out: Path, overwrite: bool) -> None:
     """Fail now, and not after the training."""
+    check_name_is_free(out)
     place = out.resolve()
     if place.is_relative_to(SHIPPED):
         raise ModelError(f"{out} is among wildread's own models; choose another folder")

@@ -1,5 +1,6 @@
 """A user's labelled crops, made ready to learn from. Each row is used, or has a reason why not."""
 
+import logging
 import time
 import unicodedata
 from collections import Counter, defaultdict
@@ -20,6 +21,8 @@ from wildread.runtime.pipeline import MAX_ASPECT
 from wildread.runtime.workers import in_order
 from wildread.training.batches import fits
 from wildread.training.finetune.layouts import UPRIGHT, Lie, arrange, find_lie, guess_lie
+
+log = logging.getLogger(__name__)
 
 MOST_ROWS = 100_000
 _ALWAYS_LOADED = 2000
@@ -49,6 +52,9 @@ def read_rows(paths: Sequence[Path], options: LabelOptions) -> list[LabelledCrop
     sets = {labels.path.resolve(): labels for path in paths for labels in label_sets(path, options)}.values()
     if sum(labels.crop_count for labels in sets) > MOST_ROWS:
         raise LabelError(f"fine-tuning takes at most {MOST_ROWS:,} crops; for more, use wildread train")
+    if len(sets) > 1:  # a folder may hold a test set too
+        for labels in sets:
+            log.info("Taking %d crops from %s.", labels.crop_count, labels.path)
     return [row for labels in sets for row in crops_of(labels)]
 
 

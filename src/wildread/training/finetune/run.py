@@ -33,7 +33,7 @@ from wildread.training.finetune.words import with_own_words
 from wildread.training.loop import Watcher
 from wildread.training.recipe import Budget
 from wildread.training.start import with_tally
-from wildread.training.train import _accelerator
+from wildread.training.train import make_accelerator
 from wildread.training.validation import ValidationSet, drawn_set
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,9 @@ def finetune(
     if not 0 < minutes < math.inf or (samples is not None and samples < 1):
         raise WildreadError("minutes and samples must be numbers above 0")
     check_destination(out, overwrite)
-    base, accelerator, threads = ModelFolder(model), _accelerator(), torch.get_num_threads()
+    base, accelerator, threads = ModelFolder(model), make_accelerator(), torch.get_num_threads()
+    if out.resolve() == base.path:
+        raise WildreadError(f"{out} is the starting model, and the result may be worse; name a new folder")
     reader, config = Reader(base.path, threads=threads), configure(base.network)
     base.file(WEIGHTS)
     viewer = Viewer(OnnxBackend({graph: base.file(name) for graph, name in base.graphs.items()}), base.network)
@@ -149,7 +151,7 @@ def _right(reader: Reader, trial: _Trial) -> list[bool]:
 
 
 def _history(base: ModelFolder, data: Sequence[Path], crops: int) -> dict[str, Any]:
-    names = [path.resolve().name for path in data]
+    names = [path.resolve().name.encode(errors="backslashreplace").decode() for path in data]
     credit = (
         f"Then fine-tuned on {crops:,} crops from {', '.join(f'`{name}`' for name in names)}, whose terms apply too. "
         "Words that recur in their labels are in the word table."
