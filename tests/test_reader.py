@@ -18,7 +18,7 @@ from helpers import draw, encode, font
 from PIL import Image, ImageFilter
 
 from wildread import ImageError, ModelError, Reader
-from wildread.runtime.folder import locate
+from wildread.runtime.folder import SHIPPED, locate
 from wildread.synth.generator import Generator
 
 DIGITS = "0123456789"
