@@ -236,7 +236,7 @@ def test_the_torch_back_end(device):
 
 
 def test_broken_model_folders_are_named(tmp_path):
-    with pytest.raises(ModelError, match=r"neither a shipped model \(vst\)"):
+    with pytest.raises(ModelError, match=r"neither a shipped model \(detector, vst\)"):
         Reader("nothing")
     folder = shutil.copytree(locate("vst"), tmp_path / "model")
     (folder / "encoder.onnx").write_bytes(b"cut")

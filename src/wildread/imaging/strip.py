@@ -120,7 +120,7 @@ class Strip:
         corners = np.roll([self.top[0], self.top[-1], self.bottom[-1], self.bottom[0]], -quarters, 0)
         return Strip(corners[:2], corners[:1:-1])
 
-    def moved(self, linear: Points, shift: ArrayLike = 0) -> "Strip":
+    def moved(self, linear: Points, shift: Points | tuple[float, float] = (0, 0)) -> "Strip":
         """With each point, as a row, multiplied by `linear` and then shifted."""
         return Strip(self.top @ linear + shift, self.bottom @ linear + shift)
 

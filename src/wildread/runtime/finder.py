@@ -85,7 +85,7 @@ def _tiles(image: Pixels) -> Iterator[tuple[slice, slice]]:
         cells, count = math.ceil(side / _GRID), math.ceil(side / _TILE)
         return [slice(a, b) for a, b in itertools.pairwise(cells * n // count * _GRID for n in range(count + 1))]
 
-    return itertools.product(*map(parts, image.shape[:2]))
+    return itertools.product(parts(image.shape[0]), parts(image.shape[1]))
 
 
 def _in(part: slice, origin: int, stride: int) -> slice:

@@ -75,7 +75,7 @@ class Trainer:
                 watch(min(self.progress, 1), row)
 
     def _step(self, batch: Batch | SceneBatch, rate: float) -> dict[str, float]:
-        batch = batch._make(tensor.to(self.accelerator.device, non_blocking=True) for tensor in batch)
+        batch = type(batch)(*(tensor.to(self.accelerator.device, non_blocking=True) for tensor in batch))
         terms = self.objective(self.model, batch)
         loss = torch.stack(list(terms.values())).sum()
         self.accelerator.backward(loss)
