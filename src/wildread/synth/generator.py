@@ -24,7 +24,7 @@ from wildread.synth.wording import Wording
 from wildread.text.symmetry import shows_its_way_up
 
 SHARES = {
-    "word": 66.8, "phrase": 4.5, "print": 8.0, "receipt": 4.0, "dots": 1.5, "display": 1.5, "plate": 4.0,
+    "word": 63.8, "phrase": 4.5, "print": 11.0, "receipt": 4.0, "dots": 1.5, "display": 1.5, "plate": 4.0,
     "two_rows": 1.6, "stacked": 1.6, "turned": 3.2, "texture": 2.2, "foreign": 1.1,
 }  # fmt: skip
 
@@ -143,8 +143,10 @@ class Generator:
             wording.price,
             wording.repeat,
             wording.code,
+            wording.lone,
+            wording.accented,
         ]
-        return self._plain(self.dice.choices(kinds, [34, 28, 9, 7, 9, 6, 7])[0]())
+        return self._plain(self.dice.choices(kinds, [32, 20, 7, 6, 9, 5, 6, 9, 6])[0]())
 
     def _receipt(self) -> Sample:
         return self._plain(self.wording.receipt_line())
