@@ -31,9 +31,7 @@ def evaluate(
     pattern: options.Pattern = None,
     lexicon: options.Lexicon = None,
     model: options.Model = "vst",
-    detector: Annotated[
-        str, Option(help="The model that finds the words in photos.", rich_help_panel="Model")
-    ] = "detector",
+    detector: options.Detector = "detector",
     threads: options.Threads = None,
     device: options.Device = "cpu",
     prior: options.Prior = True,

@@ -76,7 +76,7 @@ class PhotoPipeline:
         linear = np.linalg.matrix_power(np.array([[0.0, -1], [1, 0]]), quarters)
         shift = np.maximum(-np.array(turned.shape[1::-1]) @ linear, 0)
         again = [word.moved(linear, shift) for word in self._words(turned, threads)]
-        return again if sum(word.merit for word in again) > 0.8 * merits.sum() else words
+        return again if _worth(again) > 0.8 * merits.sum() else words
 
     def _words(self, photo: Pixels, threads: int) -> list[Word]:
         rules, words = self.rules, list[Word]()

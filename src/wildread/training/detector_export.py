@@ -1,7 +1,5 @@
 """Judge a detector, and write its model folder."""
 
-import copy
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +7,6 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from safetensors.torch import save
 
 from wildread.data.photos import Word, read_photos
 from wildread.evaluation.protocols import Protocol
@@ -21,7 +18,7 @@ from wildread.nn.detector import Detector
 from wildread.reader import Reader
 from wildread.runtime.backend import OnnxBackend
 from wildread.runtime.finder import Finder
-from wildread.runtime.folder import CARD, CONFIG, FORMAT, WEIGHTS
+from wildread.runtime.folder import CARD, FORMAT
 from wildread.runtime.photos import UNFITTED, PhotoPipeline, signs
 from wildread.runtime.words import polygon_of
 from wildread.synth.fonts import FontShelf
@@ -29,6 +26,7 @@ from wildread.synth.scenes import SceneDrawer
 from wildread.training.calibration import fit_logistic
 from wildread.training.graphs import write_detector_graph
 from wildread.training.recipe import Recipe
+from wildread.training.storing import write_config, write_weights
 
 _DRAWN_SIDE = 288
 _SURE_CORE = 0.7
@@ -71,12 +69,9 @@ def detection_scores(finder: Finder, sets: PhotoSets) -> dict[str, float]:
 
 
 def export_detector(network: Detector, target: Path, sets: PhotoSets, training: dict[str, Any]) -> None:
-    network = copy.deepcopy(network).cpu().eval()
-    weights = {name: t.half() if t.is_floating_point() else t for name, t in network.state_dict().items()}
-    network.load_state_dict(weights)  # so that the graph holds just what is stored
     with replacing(target) as folder, torch.no_grad():
         folder.mkdir()
-        (folder / WEIGHTS).write_bytes(save({name: tensor.contiguous() for name, tensor in weights.items()}))
+        network = write_weights(network, folder)
         graph = write_detector_graph(network, folder)
         pipeline = PhotoPipeline(Finder(OnnxBackend({"detector": graph}).detect), Reader().crop_pipeline)
         config = {
@@ -87,7 +82,7 @@ def export_detector(network: Detector, target: Path, sets: PhotoSets, training: 
             "calibration": {"finds": _calibrate(pipeline, sets)},
             "training": training,
         }
-        (folder / CONFIG).write_text(json.dumps(config, indent=1, ensure_ascii=False) + "\n", "utf-8")
+        write_config(config, folder)
         (folder / CARD).write_text(_card(network, training), "utf-8")
 
 

@@ -1,7 +1,5 @@
 """Write a model folder: graphs checked against torch, int8 where it pays, and calibrated confidence."""
 
-import copy
-import json
 import logging
 import time
 from collections.abc import Mapping, Sequence
@@ -9,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import wordfreq
-from safetensors.torch import save
 
 from wildread.files import replacing
 from wildread.imaging.prepare import Pixels, choose_bucket, prepare
 from wildread.nn.recogniser import Recogniser
 from wildread.runtime.backend import OnnxBackend
-from wildread.runtime.folder import CARD, CONFIG, FORMAT, WEIGHTS, WORDS
+from wildread.runtime.folder import CARD, FORMAT, WORDS
 from wildread.runtime.looks import Viewer
 from wildread.runtime.pipeline import CropPipeline
 from wildread.text.alphabet import Alphabet
@@ -25,6 +22,7 @@ from wildread.training.calibration import calibrate
 from wildread.training.card import model_card
 from wildread.training.graphs import check_graphs, write_graphs
 from wildread.training.quantise import quantise
+from wildread.training.storing import write_config, write_weights
 from wildread.training.validation import ValidationSet
 
 log = logging.getLogger(__name__)
@@ -49,14 +47,11 @@ def export(
     A model that is tuned from another takes its `words`, and refits the confidence that was `calibrated` for it.
     """
     calibrated = calibrated or {}
-    network = copy.deepcopy(network).cpu().eval()
-    weights = {name: t.half() if t.is_floating_point() else t for name, t in network.state_dict().items()}
-    network.load_state_dict(weights)  # so that the graphs hold just what is stored
     settings = network.config.model_dump(mode="json")
 
     with replacing(target) as folder:
         folder.mkdir()
-        (folder / WEIGHTS).write_bytes(save({name: tensor.contiguous() for name, tensor in weights.items()}))
+        network = write_weights(network, folder)
         prior = WordPrior(words or _word_table(Alphabet(network.config.characters)))
         prior.words.write(folder / WORDS)
         graphs = write_graphs(network, folder)
@@ -74,7 +69,7 @@ def export(
             },
             "training": training,
         }
-        (folder / CONFIG).write_text(json.dumps(config, indent=1, ensure_ascii=False) + "\n", "utf-8")
+        write_config(config, folder)
         (folder / CARD).write_text(model_card(network, config, sets, scores), "utf-8")
 
 
