@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Unpack the Debian fonts that the shipped recipes draw with. Needs apt's package lists
-# (`apt-get update`) but not root, and leaves the system's own fonts alone.
+# Unpack the open fonts that the shipped recipes draw with: Debian's, and Google Fonts as Fontsource packs them.
+# Needs curl and apt's package lists (`apt-get update`) but not root, and leaves the system's own fonts alone.
 # usage: scripts/install-fonts.sh [FOLDER]
 set -euo pipefail
 
 target=$(realpath -m "${1:-$HOME/.cache/wildread/fonts}")
+google=$(cat "$(dirname "$0")/google-fonts.txt")
 latin=(
   adf-accanthis adf-baskervald adf-berenis adf-gillius adf-ikarius adf-irianis adf-libris
   adf-mekanus adf-oldania adf-romande adf-switzera adf-tribun adf-universalis adf-verana agave
@@ -34,6 +35,16 @@ for archive in *.deb; do
   dpkg-deb --fsys-tarfile "$archive" | tar -x -C "$folder" --wildcards '*.[ot]t[fc]' ||
     echo "no fonts in $archive" >&2
 done
+
+# Debian's fonts are mostly for books. These add the display faces and scripts that signs use.
+mkdir -p "$target/google"
+for package in $google; do
+  echo "url = https://registry.npmjs.org/@fontsource/${package%-*}/-/$package.tgz"
+done | curl --remote-name-all --parallel --parallel-max 8 --retry 3 --fail --location --no-progress-meter --config -
+for archive in *.tgz; do
+  tar -xzf "$archive" -C "$target/google" --strip-components 2 --wildcards '*-latin-[3479]00-normal.woff'
+done
+
 find "$target" -type l -delete
 # These put other shapes at some letters' code points, which a look at each font can't catch.
 for family in aboensis asapsym countriesofeurope drm fonts-churchslavonic logix missaali mnsymbol; do

@@ -34,7 +34,7 @@ def render(font: ImageFont.FreeTypeFont, character: str, smooth: bool = True) ->
     return Glyph(ink[y : y + height, x : x + width].copy(), left + x, top + y, font.getlength(character, mode))
 
 
-@lru_cache(2500)
+@lru_cache(4000)
 def open_font(path: str, size: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
 

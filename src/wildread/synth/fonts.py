@@ -18,6 +18,7 @@ SYSTEM_FOLDERS = (
     "/usr/share/fonts", "/usr/local/share/fonts", "~/.fonts", "~/.local/share/fonts",
     "/System/Library/Fonts", "/Library/Fonts", "~/Library/Fonts", "C:/Windows/Fonts",
 )  # fmt: skip
+_SUFFIXES = {".ttf", ".otf", ".ttc", ".woff"}
 
 
 def _sign_weight(font: Font) -> float:
@@ -91,7 +92,7 @@ def _find(folders: Sequence[str | Path]) -> list[Path]:
         if not Path(folder).expanduser().is_dir():
             raise WildreadError(f"{folder}: no such font folder")
     found = (path for folder in folders or SYSTEM_FOLDERS for path in Path(folder).expanduser().rglob("*"))
-    return sorted({p.resolve() for p in found if p.suffix.lower() in {".ttf", ".otf", ".ttc"} and p.is_file()})
+    return sorted({p.resolve() for p in found if p.suffix.lower() in _SUFFIXES and p.is_file()})
 
 
 def _survey_all(paths: list[Path]) -> list[Font]:
