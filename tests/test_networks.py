@@ -7,10 +7,12 @@ from helpers import draw
 
 from wildread import ModelError
 from wildread.data.sample import Sample
+from wildread.imaging.band import RIBS
 from wildread.imaging.prepare import Bucket, Layout, prepare
 from wildread.nn.attention import FeedForward, SelfAttention
 from wildread.nn.backend import TorchBackend
 from wildread.nn.presets import PRESETS, build, configure
+from wildread.nn.winograd import Conv3x3
 from wildread.runtime.backend import OnnxBackend
 from wildread.runtime.looks import Viewer
 from wildread.runtime.pipeline import CropPipeline, Decoding
@@ -22,8 +24,10 @@ from wildread.training.optimisers import make_optimisers
 from wildread.training.recipe import OptimiserSettings
 
 WORDS = ["cat", "1000", "b7"]
+LEVEL = np.array([[(x, 0.1), (x, 0.9)] for x in np.linspace(0.1, 0.9, RIBS)])
 ABLATIONS = {
     "CV": {"aligner": False, "interaction_layers": 0, "semantic_layers": 0},
+    "with a band head": {"band_head": True},
     "CVA1": {"interaction_layers": 0, "semantic_layers": 0},
     "CVA1IA2/Ss": {"semantic_layers": 0, "read_from": "secondary"},
 }
@@ -36,7 +40,9 @@ def network_of(name, **changes):
 
 
 def batch_for(config):
-    samples = [Sample(prepare(np.asarray(draw(word)), config.buckets[0]), word, Layout.UPRIGHT) for word in WORDS]
+    samples = [
+        Sample(prepare(np.asarray(draw(word)), config.buckets[0]), word, Layout.UPRIGHT, band=LEVEL) for word in WORDS
+    ]
     return collate(samples, config.buckets[0], config)
 
 
@@ -85,7 +91,7 @@ def test_overfits_a_few_words(name):
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_onnx_equals_torch_at_several_widths_and_batch_sizes(name, tmp_path):
-    network = stir(network_of(name)).eval()
+    network = stir(network_of(name, band_head="compact" in name)).eval()
     backend = OnnxBackend(write_graphs(network, tmp_path))
     for size, width in ((1, 48), (3, 76), (2, 200)):
         images = torch.randint(256, (size, 32, width, 3), dtype=torch.uint8)
@@ -106,6 +112,18 @@ def test_export_fails_when_the_graph_disagrees(tmp_path):
     network.classifiers[-1].classify.bias.data[5] += 0.1
     with pytest.raises(ModelError, match="disagree on 'slots'"):
         check_graphs(network, graphs)
+
+
+@pytest.mark.parametrize("shape", [(9, 64, 4, 28), (9, 48, 6, 21), (1, 50, 33, 35), (400, 48, 1, 3)])
+def test_winograd_gives_a_plain_convolution_and_its_gradients(shape):
+    torch.manual_seed(0)
+    layer, x = Conv3x3(shape[1], 20), torch.randn(shape, requires_grad=True)
+    quick, plain = layer(x), torch.nn.functional.conv2d(x, layer.weight, padding=1)
+    assert "Convolution" not in quick.grad_fn.name()
+    downstream = torch.randn_like(plain)
+    results = [(y, *torch.autograd.grad(y, (x, layer.weight), downstream)) for y in (quick, plain)]
+    for ours, theirs in zip(*results, strict=True):
+        assert (ours - theirs).abs().max() < 3e-4 * theirs.std()
 
 
 def test_a1_and_a2_share_weights():

@@ -109,7 +109,8 @@ def test_a_finished_run_goes_on_with_a_changed_recipe(tmp_path, monkeypatch):
 
 
 def test_a_run_can_start_from_the_shipped_model(tmp_path):
-    settings = f"[budget]\nsamples = 8\n[data]\nfonts = ['{FONTS}']\n[validation]\ndrawn = 10\n[optimiser]\nbatch = 8\n"
+    settings = f"[budget]\nsamples = 8\n[data]\nfonts = ['{FONTS}']\n"
+    settings += "showings = 2\n[validation]\ndrawn = 10\n[optimiser]\nbatch = 8\n"
     (tmp_path / "r.toml").write_text(f'start = "vst"\n{settings}')
     model = train(tmp_path / "r.toml", tmp_path / "run")
     assert Reader(model).read_crop(draw("Garden")).text == "Garden"
@@ -142,8 +143,8 @@ import hashlib, json, os, sys
 from pathlib import Path
 from wildread.training import loop, train
 
-seen, step, fit = [], loop.Trainer._step, loop.Trainer.fit
-loop.Trainer._step = lambda self, batch, rate: (seen.append(int(batch.images.sum())), step(self, batch, rate))[1]
+seen, add, fit = [], loop.Trainer._add_gradients, loop.Trainer.fit
+loop.Trainer._add_gradients = lambda self, batch, w: (seen.append(int(batch.images.sum())), add(self, batch, w))[1]
 
 def spy(self, *arguments):
     fit(self, *arguments)
@@ -157,7 +158,8 @@ print(train.train(Path("recipe.toml"), Path("run")))
 
 def test_two_processes_see_different_samples_and_keep_equal_weights(tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-    recipe_in(tmp_path, "samples = 150")
+    with recipe_in(tmp_path, "samples = 150").open("a") as recipe:
+        recipe.write("batches_a_step = 2\n")
     (tmp_path / "spy.py").write_text(SPY)
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
     result = subprocess.run([*launch, "spy.py"], cwd=tmp_path, capture_output=True, text=True, timeout=280)

@@ -67,12 +67,18 @@ def recolour(image: Pixels, dice: Dice, negative: float = 0.35) -> Pixels:
 
 def augment(image: Pixels, length: int, dice: Dice) -> Pixels:
     """Show a real crop of `length` characters anew, so that it can't be learnt by heart."""
-    image = recolour(_warp(image, dice), dice)
+    image = _warp(image, dice)
+    return reshoot(image, dice, min(0.55 * len(image), 1.2 * image.shape[1] / max(length, 1)))
+
+
+def reshoot(image: Pixels, dice: Dice, detail: float) -> Pixels:
+    """In other colours and light, by another camera. `detail` is the size of a letter in pixels."""
+    image = recolour(image, dice)
     height, width = image.shape[:2]
     lit = image.astype(np.float32)
     if dice.chance(0.3):
         lit += cv2.resize(dice.noise(2, 3), (width, height)) * float(cv2.meanStdDev(image)[1].mean() * 0.4)
-    return degrade(lit, dice, min(0.55 * height, 1.2 * width / max(length, 1)), strength=0.5)
+    return degrade(lit, dice, detail, strength=0.5)
 
 
 def _warp(image: Pixels, dice: Dice) -> Pixels:

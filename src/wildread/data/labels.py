@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -16,6 +16,9 @@ from wildread.errors import ImageError, LabelError
 from wildread.imaging.load import load_image
 from wildread.imaging.prepare import Pixels
 from wildread.results import Polygon
+
+if TYPE_CHECKING:
+    from wildread.data.framing import Surroundings
 
 __all__ = ["LabelOptions", "LabelSet", "LabelledCrop", "label_files", "label_sets", "read_labels"]
 
@@ -31,6 +34,7 @@ class LabelledCrop(NamedTuple):
     """The file and the line or row, for messages."""
     fault: str = ""
     """Why a word couldn't be cut from its photo."""
+    surroundings: "Surroundings | None" = None
 
     @property
     def name(self) -> str:
@@ -56,18 +60,25 @@ def strictly(rows: Iterable[Item | LabelError]) -> Iterator[Item]:
         yield row
 
 
-def crops_of(labels: LabelSet, dice: Random | None = None) -> Iterator[LabelledCrop | LabelError]:
-    """With dice, in a scattered order. Words marked illegible are no crops."""
+def crops_of(
+    labels: LabelSet, dice: Random | None = None, surrounded: bool = False
+) -> Iterator[LabelledCrop | LabelError]:
+    """With dice, in a scattered order. Words marked illegible are no crops.
+
+    If `surrounded`, each word of a photo also keeps what lies around it.
+    """
     for row in labels.read(dice):
         if isinstance(row, LabelError):
             yield row
         elif isinstance(label := row[0].label, str):
             yield LabelledCrop(row[1], label, row[0].origin)
         else:
-            yield from _words(row[0], label, row[1])
+            yield from _words(row[0], label, row[1], surrounded)
 
 
-def _words(entry: Entry, words: list[Word], source: bytes | Path) -> Iterator[LabelledCrop]:
+def _words(entry: Entry, words: list[Word], source: bytes | Path, surrounded: bool) -> Iterator[LabelledCrop]:
+    from wildread.data.framing import Surroundings  # on demand, as sets of crops need no OpenCV
+
     try:
         photo, fault = load_image(source, str(source) if isinstance(source, Path) else "the photo"), ""
     except ImageError as error:
@@ -77,9 +88,11 @@ def _words(entry: Entry, words: list[Word], source: bytes | Path) -> Iterator[La
             continue
         place = f"line {entry.word_lines[number]}" if entry.word_lines else f"word {number + 1}"
         content, why = io.BytesIO(), fault if photo is None else _why_not(word, photo)
+        around = None
         if photo is not None and not why:
             Image.fromarray(cut(photo, word.polygon)).save(content, "PNG", compress_level=1)
-        yield LabelledCrop(content.getvalue(), word.text, f"{entry.origin}, {place}", why)
+            around = Surroundings.of(photo, word.polygon) if surrounded else None
+        yield LabelledCrop(content.getvalue(), word.text, f"{entry.origin}, {place}", why, around)
 
 
 def _why_not(word: Word, photo: Pixels) -> str:

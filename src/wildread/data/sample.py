@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from wildread.imaging.band import Ribs
 from wildread.imaging.prepare import Layout, Pixels
 
 
@@ -12,3 +13,5 @@ class Sample(NamedTuple):
     """How the text lies, where that is known and unambiguous."""
     punctuated: bool = True
     """False where the label may leave out spaces and punctuation that the image shows."""
+    band: Ribs | None = None
+    """Where one upright row of text runs, if that is known."""

@@ -86,6 +86,10 @@ class Patch:
             return self
         return self.cut(left - margin, top - margin, left + width + margin, top + height + margin)
 
+    def border_colour(self) -> Pixels:
+        border = np.concatenate([self.pixels[0], self.pixels[-1], self.pixels[:, 0], self.pixels[:, -1]])
+        return np.asarray(np.partition(border, len(border) // 2, axis=0)[len(border) // 2])
+
     def rows(self) -> tuple["Patch", "Patch"]:
         """Split two rows of text where there are fewest upright strokes."""
         strokes = np.abs(np.diff(self.pixels.mean(2), axis=1)).mean(1)

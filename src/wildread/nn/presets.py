@@ -1,4 +1,4 @@
-"""Named networks. A paper-size preset has nothing that its paper lacks."""
+"""Named networks. A paper-size preset has nothing that its paper lacks. None may change, as stored runs name them."""
 
 import string
 from collections.abc import Mapping

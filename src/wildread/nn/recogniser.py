@@ -6,8 +6,10 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 from torch import Tensor, nn
 
+from wildread.imaging.band import RIBS
 from wildread.imaging.prepare import Bucket, Layout
 from wildread.nn.convnet import EARLY_STAGES, Stage
+from wildread.nn.positions import indices_along
 
 
 class RecogniserConfig(BaseModel):
@@ -24,6 +26,7 @@ class RecogniserConfig(BaseModel):
     """The paper's head reads one character fewer than this, and an end mark."""
     ctc_head: bool = False
     layout_head: bool = False
+    band_head: bool = False
 
     @property
     def width(self) -> int:
@@ -52,11 +55,12 @@ class RecogniserConfig(BaseModel):
 
 
 class Outputs(NamedTuple):
-    """Log-probabilities from every head that training supervises."""
+    """From every head that training supervises. All but the band are log-probabilities."""
 
     slots: list[Tensor]  # each (batch, slot, class); reading uses the last
     frames: Tensor | None  # (batch, column, class)
     layout: Tensor | None  # (batch, Layout)
+    band: Tensor | None = None  # (batch, rib, 2, 2): see imaging/band.py
 
 
 class Classifier(nn.Module):
@@ -81,6 +85,23 @@ class ColumnHead(nn.Module):
         return self.classifier((grid * weights).sum(1))
 
 
+class BandHead(nn.Module):
+    """Where the text runs. Each cell votes for each rib's two ends, as offsets from itself."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm, self.vote = nn.LayerNorm(width), nn.Linear(width, 5 * RIBS)
+        nn.init.zeros_(self.vote.weight)
+
+    def forward(self, grid: Tensor) -> Tensor:
+        rows, columns = indices_along(grid, 1) + 0.5, indices_along(grid, 2) + 0.5
+        votes = self.vote(self.norm(grid)).float().reshape(*grid.shape[:3], 5, RIBS)
+        x = (columns[:, None, None] + 2 * votes[..., 1:3, :]) / (columns[-1] + 0.5)
+        y = (rows[:, None, None, None] + 0.5 * votes[..., 3:, :]) / (rows[-1] + 0.5)
+        weights = votes[..., :1, :].flatten(1, 2).softmax(1)
+        return torch.stack([(axis.flatten(1, 2) * weights).sum(1).transpose(1, 2) for axis in (x, y)], 3)
+
+
 class Recogniser(nn.Module):
     """Images are uint8 (batch, height, width, RGB). `targets` are the true classes, for a decoder to follow."""
 
@@ -89,6 +110,7 @@ class Recogniser(nn.Module):
         self.config = config
         self.ctc_head = ColumnHead(config.width, config.classes) if config.ctc_head else None
         self.layout_head = Classifier(config.width, len(Layout)) if config.layout_head else None
+        self.band_head = BandHead(config.width) if config.band_head else None
 
     def forward(self, images: Tensor, targets: Tensor) -> Outputs:
         raise NotImplementedError
@@ -104,6 +126,8 @@ class Recogniser(nn.Module):
             outputs["frames"] = self.ctc_head(on_grid(tokens, features))
         if self.layout_head:
             outputs["layout"] = self.layout_head(tokens.mean(1))
+        if self.band_head:
+            outputs["band"] = self.band_head(on_grid(tokens, features))
         return outputs
 
 

@@ -105,4 +105,4 @@ class STRTrans(Recogniser):
         outputs = self.encode(images)
         tokens = torch.cat([torch.zeros_like(targets[:, :1]), targets[:, :-1].clamp(min=0)], 1)
         slots, _ = self.decoder(outputs["memory"], tokens[:, : self.config.slots])
-        return Outputs([slots], outputs.get("frames"), outputs.get("layout"))
+        return Outputs([slots], outputs.get("frames"), outputs.get("layout"), outputs.get("band"))

@@ -120,7 +120,7 @@ class VST(Recogniser):
     def forward(self, images: Tensor, targets: Tensor) -> Outputs:
         streams, extras = self._streams(images)
         slots = [classify(stream) for classify, stream in zip(self.classifiers, streams, strict=True)]
-        return Outputs(slots, extras.get("frames"), extras.get("layout"))
+        return Outputs(slots, extras.get("frames"), extras.get("layout"), extras.get("band"))
 
     def encode(self, images: Tensor) -> dict[str, Tensor]:
         streams, extras = self._streams(images)

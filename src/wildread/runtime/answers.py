@@ -27,7 +27,7 @@ def free_answers(search: Search, verdict: Verdict, confidence: float) -> list[Al
         return []
     chances = [confidence, *rival_confidences(confidence, [best.score - rival.score for rival in rivals])]
     worthy = _worth_offering([(c.text, chance) for c, chance in zip(verdict.ranked, chances, strict=True)])
-    cased = with_case(search.viewer, verdict.looks[0], [answer.text for answer in worthy])
+    cased = with_case(search.viewer, verdict.clearest, [answer.text for answer in worthy])
     return [Alternative(text, answer.confidence) for text, answer in zip(cased, worthy, strict=True)]
 
 
@@ -35,7 +35,7 @@ def constrained_answers(
     search: Search, verdict: Verdict, confidence: float, constraint: Constraint
 ) -> list[Alternative]:
     """A match gets the confidence that it has among all texts, not just among the matches."""
-    viewer, best, look = search.viewer, verdict.ranked[0], verdict.looks[0]
+    viewer, best, look = search.viewer, verdict.ranked[0], verdict.clearest
     if not best.text:
         return []
     shown = with_case(viewer, look, [candidate.text for candidate in verdict.ranked[:_MOST_ANSWERS]])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from wildread.imaging.band import Ribs
 from wildread.imaging.geometry import Patch
 from wildread.imaging.prepare import Bucket, Layout, choose_bucket, prepare
 from wildread.runtime.backend import Backend
@@ -29,6 +30,7 @@ class Look:
     """The paper's head's reading. A line joined from several passes has none."""
     memory: Table | None = None
     """What STRTrans's decoder reads from."""
+    band: Ribs | None = None
 
     def __post_init__(self) -> None:
         classes, peaks = best_path(self.folded)
@@ -36,6 +38,11 @@ class Look:
         """What the likeliest path spells."""
         self.peaks = {tuple(classes): peaks}
         """The alignments that have been worked out, by their classes."""
+
+    @property
+    def decidedness(self) -> float:
+        """The log-probability of the likeliest path."""
+        return float(np.log(self.folded.max(1)).sum())
 
 
 class Viewer:
@@ -52,6 +59,7 @@ class Viewer:
             "frames": network["ctc_head"],
             "layout": network["layout_head"],
             "slots": network.get("aligner", False),
+            "band": network.get("band_head", False),
             "memory": network["network"] == "strtrans",
         }
         self.outputs = [name for name, present in wanted.items() if present]
@@ -59,13 +67,13 @@ class Viewer:
     def look(self, patch: Patch) -> Look:
         image = prepare(patch.pixels, choose_bucket(patch.pixels, self.buckets))
         outputs = dict(zip(self.outputs, self.backend.encode(image, self.outputs), strict=True))
-        memory = outputs.pop("memory", None)
+        memory, band = outputs.pop("memory", None), outputs.pop("band", None)
         tables = {name: np.exp(logs) for name, logs in outputs.items()}
         slots = tables.get("slots") if memory is None else self._decode_greedily(memory)
         frames = tables["frames"] if "frames" in tables else _as_frames(slots)
         cells = [(patch, (frame + 0.5) / len(frames)) for frame in range(len(frames))]
         layout = tables["layout"] if self.knows_layout else np.eye(len(Layout))[Layout.UPRIGHT]
-        return Look(patch, frames, self.case.merge(frames), cells, layout, slots, memory)
+        return Look(patch, frames, self.case.merge(frames), cells, layout, slots, memory, band)
 
     def _decode_greedily(self, memory: Table) -> Table:
         tokens = [BLANK]

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from wildread.imaging.geometry import Patch
 from wildread.imaging.prepare import Layout
 from wildread.runtime.lines import look_along, look_at_rows
@@ -41,7 +39,7 @@ def readable(look: Look) -> float:
 
 def _clarity(look: Look) -> float:
     """How decided the frames are, as a log-probability a character. No text is no reading at all."""
-    return 4 * float(np.log(look.folded.max(1)).sum()) / len(look.spelt) if look.spelt else -4.0
+    return 4 * look.decidedness / len(look.spelt) if look.spelt else -4.0
 
 
 def _merit(look: Look) -> float:

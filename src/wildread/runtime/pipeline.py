@@ -1,5 +1,6 @@
 """From a crop's pixels to its reading."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from enum import StrEnum
@@ -19,7 +20,7 @@ from wildread.text.prior import WordPrior
 
 MAX_ASPECT = 400
 """The longest line, in heights: about 900 characters."""
-_SMALLEST_SIDE, _AMPLE_SIDE = 4, 64
+_SMALLEST_SIDE, _AMPLE_SIDE = 4, 96
 
 
 class Decoding(StrEnum):
@@ -47,6 +48,13 @@ class CropPipeline:
         self.viewer, self.calibration, self.rotate, self.decoding = viewer, calibration, rotate, decoding
         self.turn_rules, effort = TurnRules(), Effort()
         self.search = Search(viewer, prior, effort if decoding is Decoding.FULL else replace(effort, settled=0))
+
+    def for_finds(self, doubt: float, **effort: float) -> "CropPipeline":
+        """A copy for a photo's finds, which are straight already, nearly all upright, and often no text at all."""
+        quick = copy.copy(self)
+        quick.turn_rules = replace(self.turn_rules, doubt=doubt)
+        quick.search = Search(self.viewer, self.search.prior, replace(self.search.effort, **effort))
+        return quick
 
     def judge(self, pixels: Pixels) -> tuple[Verdict, int] | None:
         """The ranked texts and their angle, or None where there is nothing to look at."""
@@ -79,6 +87,6 @@ class CropPipeline:
             )
             if answers:
                 (best, *others), corners, first = answers, whole.outline(), -angle // 90 % 4
-                chars = place_characters(self.viewer, verdict.looks[0], best.text, best.confidence)
+                chars = place_characters(self.viewer, verdict.clearest, best.text, best.confidence)
                 return Reading(best.text, best.confidence, corners[first:] + corners[:first], angle, chars, others)
         return Reading("", 0.0, whole.outline())

@@ -2,26 +2,19 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from wildread.imaging.geometry import Patch
-from wildread.imaging.prepare import Pixels
+from wildread.imaging.band import RIBS, straighten
+from wildread.imaging.prepare import Layout
 from wildread.runtime.looks import Look, Viewer
 from wildread.text.ctc import beam_search, log_likelihoods
 from wildread.text.prior import WordPrior
 
-
-def second_view(crop: Pixels) -> Pixels:
-    """The negative, a little closer in, with side margins. A smeared border would look like a stroke."""
-    top, side = round(0.07 * len(crop)), round(0.08 * len(crop))
-    crop = crop[top : len(crop) - top]
-    border = np.concatenate([crop[0], crop[-1], crop[:, 0], crop[:, -1]])
-    usual = np.partition(border, len(border) // 2, axis=0)[len(border) // 2]
-    margin = np.broadcast_to(usual, (len(crop), side, 3))
-    return 255 - np.hstack([margin, crop, margin])
+_LEVEL = np.array([[(x, 0.14), (x, 0.86)] for x in np.linspace(0, 1, RIBS)])
+"""The band to assume where the network gives none."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +25,13 @@ class Effort:
     """A first reading at least this likely, by both heads, is taken as it is."""
     settled: float = 0.6
     """A search whose best text has less than this share gets a second view."""
+    hopeless: float = -math.inf
+    """A first reading under this log-probability a character is given up."""
+    sides: float = 0.08
+    ends: float = 0.15
+    """The margins of the second view, in heights."""
+    trust: float = 0.3
+    """How much more a view counts, in nats, for each nat by which its frames are more decided."""
     beam: int = 8
     floor: float = 1e-2
     head_weight: float = 0.3
@@ -55,6 +55,11 @@ class Verdict(NamedTuple):
     searched: bool
 
     @property
+    def clearest(self) -> Look:
+        """The look to take letter case and places from."""
+        return max(self.looks, key=lambda look: look.decidedness) if self.looks[1:] else self.looks[0]
+
+    @property
     def share(self) -> float:
         """The best text's part of the weight of all texts."""
         best = self.ranked[0]
@@ -73,14 +78,21 @@ class Search:
 
     def __call__(self, look: Look) -> Verdict:
         verdict = self.first_reading(look)
-        if verdict.share >= self.effort.sure:
+        first = verdict.ranked[0]
+        if verdict.share >= self.effort.sure or first.fit < self.effort.hopeless * max(len(first.text), 3):
             return verdict
-        verdict = Verdict(self.rank([look], [verdict.ranked[0].text, "", *self._propose(look)]), [look], searched=True)
+        verdict = Verdict(self.rank([look], [first.text, "", *self._propose(look)]), [look], searched=True)
         if verdict.share >= self.effort.settled or look.slots is None:  # a joined line has no one view
             return verdict
-        looks = [look, self.viewer.look(Patch.whole(second_view(look.patch.pixels)))]
+        looks = [look, self._second_look(look)]
         texts = [*(candidate.text for candidate in verdict.ranked), *self._propose(looks[1])]
         return Verdict(self.rank(looks, texts), looks, searched=True)
+
+    def _second_look(self, look: Look) -> Look:
+        """At the negative of the text's band, cut out and straightened."""
+        ribs = _LEVEL if look.band is None or look.layout.argmax() == Layout.STACKED else look.band
+        band = straighten(look.patch, ribs, self.effort.sides, self.effort.ends)
+        return self.viewer.look(replace(band, pixels=255 - band.pixels))
 
     def _propose(self, look: Look) -> list[str]:
         viewer, effort = self.viewer, self.effort
@@ -94,10 +106,14 @@ class Search:
         distinct, weight = list(dict.fromkeys(map(tidy, texts))), self.effort.head_weight
         classes = [self.viewer.alphabet.encode(text) for text in distinct]
         fits = np.zeros(len(distinct))
-        for look in looks:
+        decided = np.array([look.decidedness for look in looks] if looks[1:] else [0.0])
+        trust = np.exp(self.effort.trust * (decided - decided.max()))
+        for look, part in zip(looks, trust / trust.sum(), strict=True):
             ctc, head = log_likelihoods(look.folded, classes), self.viewer.head_scores(look, distinct)
-            fits += ctc if head is None else (1 - weight) * ctc + weight * np.maximum(head, self.effort.head_floor)
-        fits = np.minimum(fits / len(looks), 0)
+            fits += part * (
+                ctc if head is None else (1 - weight) * ctc + weight * np.maximum(head, self.effort.head_floor)
+            )
+        fits = np.minimum(fits, 0)
         doubt = 1 - math.exp(fits.max())  # so that the prior can't correct what is plainly written
         bonuses = [self.prior.bonus(text) if self.prior else 0.0 for text in distinct]
         candidates = (

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from wildread.data.dice import Dice
+from wildread.imaging.band import RIBS, Ribs
 from wildread.imaging.prepare import Pixels
 from wildread.synth.faces import CAP_HEIGHT
 from wildread.synth.lettering import Lettering
@@ -26,6 +27,8 @@ class Pose:
     """Perspective: how much smaller the right end is than the left."""
     margin: float = 0.15
     """The most that the box stands off on each side, in capital heights."""
+    clipped: float = 0
+    """How far it cuts into the letters on one side."""
 
 
 class Shot(NamedTuple):
@@ -33,17 +36,15 @@ class Shot(NamedTuple):
     """Ink from 0 to 1."""
     detail: float
     """The size of a letter in pixels, by its tighter direction."""
+    band: Ribs | None = None
+    beyond: Pixels | None = None
+    """From 0 to 1: where the panel has ended."""
 
 
 def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
     left, top, right, bottom = lettering.box
     length, centre = right - left, ((left + right) / 2, (top + bottom) / 2)
-    points = (lettering.corners - centre).T
     radius = math.copysign(max(length / abs(pose.arc), 1.5 * CAP_HEIGHT), pose.arc) if pose.arc else 0
-    if radius:
-        reach, angle = radius - points[1], points[0] / radius
-        points = np.array([reach * np.sin(angle), radius - reach * np.cos(angle)])
-
     cos, sin = math.cos(pose.turn), math.sin(pose.turn)
     tilt = [
         [pose.stretch, -pose.slant, 0],
@@ -51,10 +52,21 @@ def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
         [pose.recede / (length + 60), 0, 1],
     ]
     view = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ tilt
-    seen = view[:, :2] @ points + view[:, 2:]
-    seen = seen[:2] / seen[2]
+
+    def see(flat: Pixels) -> Pixels:
+        points = (flat - centre).T
+        if radius:
+            reach, angle = radius - points[1], points[0] / radius
+            points = np.array([reach * np.sin(angle), radius - reach * np.cos(angle)])
+        points = view[:, :2] @ points + view[:, 2:]
+        return np.asarray((points[:2] / np.maximum(points[2], 0.2)).T)
+
+    seen = see(lettering.corners)
     margins = np.array([dice.uniform(-0.025, pose.margin) for _ in range(4)]) * CAP_HEIGHT
-    low, high = seen.min(1) - margins[:2] - 0.5, seen.max(1) + margins[2:] + 0.5
+    if pose.clipped and length > 2 * CAP_HEIGHT:
+        edge = dice.randrange(4)
+        margins[edge] = -pose.clipped * CAP_HEIGHT * (1 if edge % 2 else 0.45)  # so that a thin first letter survives
+    low, high = seen.min(0) - margins[:2] - 0.5, seen.max(0) + margins[2:] + 0.5
 
     # Draw a little larger than the network's input, and no larger.
     span = np.maximum(high - low, 4)
@@ -75,7 +87,21 @@ def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         mask = cv2.warpPerspective(ink, back, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     detail = scale * min(CAP_HEIGHT, 1.3 * max(lettering.pitch, 14) * pose.stretch)
-    return Shot(mask * np.float32(1 / 255), detail)
+    standoff = 0.08 * (lettering.text_box[3] - lettering.text_box[1])  # as people outline words
+    band = (see(_ribs(np.add(lettering.text_box, np.repeat([-standoff, standoff], 2)), RIBS)) - low) / span
+    beyond = None
+    if lettering.panel:
+        outline = ((see(_ribs(lettering.panel, 16)) - low) * scale * 16).astype(np.int32)
+        beyond = np.full(mask.shape, 255, np.uint8)
+        cv2.fillPoly(beyond, [np.vstack([outline[::2], outline[::-2]])], 0, cv2.LINE_AA, 4)
+        beyond = beyond * np.float32(1 / 255)
+    return Shot(mask * np.float32(1 / 255), detail, band.reshape(RIBS, 2, 2), beyond)
+
+
+def _ribs(box: Pixels | tuple[float, ...], count: int) -> Pixels:
+    """Points on a box's top and bottom in turn, from left to right."""
+    left, top, right, bottom = box
+    return np.array([(left + (right - left) * n / (count - 1), y) for n in range(count) for y in (top, bottom)])
 
 
 def scene_pose(dice: Dice, length: int) -> Pose:
@@ -97,6 +123,7 @@ def scene_pose(dice: Dice, length: int) -> Pose:
         stretch=dice.log_uniform(0.45 if rise else 0.62, 1.25),
         recede=dice.uniform(-0.6, 0.6) if dice.chance(0.3) else 0,
         margin=dice.choices([0.1, 0.25, 0.55], [3, 4, 3])[0],
+        clipped=dice.uniform(0.04, 0.16) if dice.chance(0.12) else 0,
     )
 
 

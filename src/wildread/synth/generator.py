@@ -81,7 +81,7 @@ class Generator:
             lettering.ink = cv2.dilate(lettering.ink, np.ones((size, size), np.uint8))
 
     def _finish(self, image: Pixels, shot: Shot, text: str, strength: float = 1) -> Sample:
-        return Sample(degrade(image, self.dice, shot.detail, strength), text, Layout.UPRIGHT)
+        return Sample(degrade(image, self.dice, shot.detail, strength), text, Layout.UPRIGHT, band=shot.band)
 
     def _sign(self, text: str) -> Sample:
         dice = self.dice
@@ -94,6 +94,8 @@ class Generator:
         if text.isalpha() and dice.chance(0.04):  # letters that dance
             glyphs = [(ink, left, top + dice.randint(-3, 3)) for ink, left, top in glyphs]
         lettering, pose = setting.compose(glyphs, len(text)), scene_pose(dice, len(text))
+        if not (text.isascii() and text.isalnum()):  # an accent or a full stop would be cut off whole
+            pose = replace(pose, clipped=0)
 
         for above in (True, False):
             if dice.chance(0.22):
@@ -104,8 +106,10 @@ class Generator:
                 row = setting.set_row(font.face, self._filler(font, 1)[:3])
                 setting.add_beside(lettering, row, before, dice.uniform(9, 16) + 1.5 * max(tracking, 0))
         self._embolden(lettering, font)
-        if dice.chance(0.4 if pose.arc else 0.2):
+        if dice.chance(0.25 if pose.arc else 0.13):
             setting.add_rules(lettering, dice)
+        if dice.chance(0.5 if pose.arc or abs(pose.turn) + abs(pose.rise) > 0.15 else 0.18):
+            setting.add_panel(lettering, dice)
         shot = shoot(lettering, pose, dice)
         return self._finish(self.painter.sign(shot), shot, text)
 
@@ -202,7 +206,7 @@ class Generator:
         lettering = setting.compose(setting.set_two_rows(upper, lower, dice), max(map(len, rows)))
         if dice.chance(0.25):
             setting.add_rules(lettering, dice)
-        return self._either_style(lettering, font, text)._replace(layout=Layout.TWO_ROWS)
+        return self._either_style(lettering, font, text)._replace(layout=Layout.TWO_ROWS, band=None)
 
     def _stacked(self) -> Sample:
         dice, text = self.dice, ""
@@ -210,7 +214,7 @@ class Generator:
             text = self.wording.token().upper()
         font, text = self._font(text)
         lettering = setting.compose(setting.set_column(font.face, text, dice.randint(3, 14)), 1)
-        return self._either_style(lettering, font, text)._replace(layout=Layout.STACKED)
+        return self._either_style(lettering, font, text)._replace(layout=Layout.STACKED, band=None)
 
     def _either_style(self, lettering: Lettering, font: Font, text: str) -> Sample:
         dice = self.dice
@@ -243,4 +247,4 @@ class Generator:
         if not (glyphs := setting.set_row(font.face, text)):
             raise _NoFont
         shot = shoot(setting.compose(glyphs, len(text)), scene_pose(dice, len(text)), dice)
-        return self._finish(self.painter.sign(shot), shot, "", strength=0.6)._replace(layout=None)
+        return self._finish(self.painter.sign(shot), shot, "", strength=0.6)._replace(layout=None, band=None)

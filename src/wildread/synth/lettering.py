@@ -23,6 +23,10 @@ class Lettering:
     """The mean width of a character."""
     box: tuple[int, int, int, int]
     """The left, top, right and bottom of `corners`."""
+    text_box: tuple[int, int, int, int]
+    """The labelled glyphs' own. On a plate, `box` is larger."""
+    panel: tuple[float, float, float, float] | None = None
+    """The board that the text is on, if its edges are near."""
 
     def stamp(self, glyphs: list[Placed], dx: float, dy: float) -> None:
         """Add ink that is no part of the label. What falls off the canvas is cut."""
@@ -85,7 +89,7 @@ def compose(glyphs: list[Placed], columns: int) -> Lettering:
     corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2) + np.array([MARGIN - left, MARGIN - top], np.float32)
     canvas = np.zeros((bottom - top + 2 * MARGIN, right - left + 2 * MARGIN), np.uint8)
     box = MARGIN, MARGIN, MARGIN + right - left, MARGIN + bottom - top
-    lettering = Lettering(canvas, corners, (right - left) / columns, box)
+    lettering = Lettering(canvas, corners, (right - left) / columns, box, box)
     lettering.stamp(glyphs, MARGIN - left, MARGIN - top)
     return lettering
 
@@ -118,6 +122,14 @@ def add_rules(lettering: Lettering, dice: Dice) -> None:
         ink[:, left - gap - 2 - stroke : left - gap - 2] = shade
     if "r" in sides:
         ink[:, right + gap + 2 : right + gap + 2 + stroke] = shade
+
+
+def add_panel(lettering: Lettering, dice: Dice) -> None:
+    gaps = [
+        dice.log_uniform(*near) if dice.chance(often) else 70 for near, often in (((3, 20), 0.25), ((2, 14), 0.8)) * 2
+    ]
+    left, top, right, bottom = lettering.box
+    lettering.panel = left - gaps[0], top - gaps[1], right + gaps[2], bottom + gaps[3]
 
 
 def add_plate(lettering: Lettering, glyphs: list[Placed], small_print: list[list[Placed]], dice: Dice) -> None:

@@ -63,7 +63,11 @@ class Painter:
         contrast, unit = float(np.abs(ink - paper).mean()), max(1, round(shot.detail / 16))
         image = _fill(paper, height, width)
         if dice.chance(0.7):
-            image += self._grain(height, width, contrast * dice.uniform(0, 0.3 if dice.chance(0.35) else 0.1))
+            image += self._grain(
+                height, width, contrast * dice.uniform(0, dice.choices([0.1, 0.3, 0.42], [6, 3, 1])[0])
+            )
+        if shot.beyond is not None:
+            image = _lay(image, self.blank(height, width), shot.beyond)
 
         effect = dice.random()
         if effect < 0.26:
@@ -86,7 +90,11 @@ class Painter:
         letters = _fill(ink, height, width)
         if dice.chance(0.25):
             letters += self._grain(height, width, contrast * dice.uniform(0.05, 0.3))
-        elif dice.chance(0.1):  # a colour for each letter, or each part of the word
+        elif dice.chance(0.1):  # shaded from top to bottom, or in two tones
+            other = self._colour(float(ink.mean() + (paper - ink).mean() * dice.uniform(-0.4, 0.5)))
+            mode = dice.choice([cv2.INTER_LINEAR, cv2.INTER_NEAREST])
+            letters = cv2.resize(np.array([[ink], [other]][:: dice.sign()]), (width, height), interpolation=mode)
+        elif dice.chance(0.12):  # a colour for each letter, or each part of the word
             parts = dice.choice([2, max(round(width / shot.detail), 2)])
             hues = np.array([[self._colour(float(ink.mean())) + self._colour(128) - 128 for _ in range(parts)]])
             letters = cv2.resize(hues, (width, height), interpolation=cv2.INTER_NEAREST)
@@ -102,8 +110,8 @@ class Painter:
         """An outline, or a shadow or the side of a raised letter."""
         if outline:
             return cv2.dilate(mask, np.ones((2 * self.dice.randint(1, unit + 1) + 1,) * 2, np.uint8))
-        dy, dx = self.dice.randint(-1, 2) * unit, self.dice.choice([-2, -1, 1, 2]) * unit
-        halo = np.maximum(np.roll(mask, (dy, dx), (0, 1)), np.roll(mask, (dy // 2, dx // 2), (0, 1)))
+        dy, dx = self.dice.randint(-2, 3) * unit, self.dice.choice([-3, -2, -1, -1, 1, 1, 2, 2, 3]) * unit
+        halo = np.maximum.reduce([np.roll(mask, (dy * n // 3, dx * n // 3), (0, 1)) for n in (1, 2, 3)])
         return cv2.blur(halo, (3, 3)) * 0.8 if self.dice.chance(0.5) else halo
 
     def print(self, shot: Shot, dark_ink: float = 0.85) -> Pixels:

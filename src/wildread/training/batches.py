@@ -9,12 +9,14 @@ import torch
 from torch import Tensor
 
 from wildread.data.sample import Sample
+from wildread.imaging.band import RIBS
 from wildread.imaging.prepare import Bucket, Layout, choose_bucket, prepare
 from wildread.nn.recogniser import RecogniserConfig
 from wildread.text.alphabet import BLANK, Alphabet
 
 IGNORE = -100
 _USUAL_AREA = 32 * 100
+_NO_BAND = np.zeros((RIBS, 2, 2))
 
 
 class Batch(NamedTuple):
@@ -26,6 +28,8 @@ class Batch(NamedTuple):
     """Whether the text runs left to right, as CTC needs."""
     punctuated: Tensor
     layouts: Tensor
+    bands: Tensor
+    """All zero where the band isn't known."""
 
 
 def fits(text: str, bucket: Bucket, config: RecogniserConfig) -> bool:
@@ -75,4 +79,5 @@ def collate(samples: list[Sample], bucket: Bucket, config: RecogniserConfig) -> 
         in_a_row=torch.tensor([sample.layout in (None, Layout.UPRIGHT, Layout.STACKED) for sample in samples]),
         punctuated=torch.tensor([sample.punctuated for sample in samples]),
         layouts=torch.tensor([IGNORE if sample.layout is None else int(sample.layout) for sample in samples]),
+        bands=torch.from_numpy(np.array([_NO_BAND if s.band is None else s.band for s in samples], np.float32)),
     )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -45,15 +46,20 @@ class Trainer:
         tally, leads, times = self.tally, self.accelerator.is_main_process, self.recipe.validation.times
         if leads and self.progress >= 1 and tally.best_score < 0:  # a budget that was cut, or new validation sets
             self._validate(validate)
-        recent: list[dict[str, float]] = []
+        recent: list[dict[str, torch.Tensor]] = []
         stream, clock, saved = iter(batches), time.monotonic(), tally.seconds
         while (before := self.progress) < 1:
-            batch, rate = next(stream), rate_at(self.recipe.optimiser, tally.step, before)
-            recent.append(self._step(batch, rate))
+            group = [next(stream) for _ in range(self.recipe.optimiser.batches_a_step)]
+            rate = rate_at(self.recipe.optimiser, tally.step, before)
+            for batch in group:
+                with nullcontext() if batch is group[-1] else self.accelerator.no_sync(self.model):
+                    recent.append(self._add_gradients(batch, 1 / len(group)))
+            self._step(rate)
 
             # Every process must count alike, or they would stop at different steps.
             elapsed, clock = time.monotonic() - clock, time.monotonic()
-            counts = torch.tensor([len(batch.images), elapsed * leads], device=self.accelerator.device)
+            seen = sum(len(batch.images) for batch in group)
+            counts = torch.tensor([seen, elapsed * leads], device=self.accelerator.device)
             samples, seconds = self.accelerator.reduce(counts, "sum").tolist()
             tally.step += 1
             tally.samples += int(samples)
@@ -64,7 +70,7 @@ class Trainer:
             if not (saving or tally.step % _LOG_EVERY_STEPS == 0):
                 continue
             row = {"step": tally.step, "samples": tally.samples, "seconds": round(tally.seconds, 1), "rate": rate}
-            row |= {name: round(sum(terms[name] for terms in recent) / len(recent), 4) for name in recent[0]}
+            row |= {name: round(float(sum(terms[name] for terms in recent)) / len(recent), 4) for name in recent[0]}
             recent.clear()
             saved = tally.seconds if saving else saved
             if leads:
@@ -74,11 +80,14 @@ class Trainer:
                     self.run.save(self.network, self.optimisers, tally)
                 watch(min(self.progress, 1), row)
 
-    def _step(self, batch: Batch | SceneBatch, rate: float) -> dict[str, float]:
+    def _add_gradients(self, batch: Batch | SceneBatch, weight: float) -> dict[str, torch.Tensor]:
         batch = type(batch)(*(tensor.to(self.accelerator.device, non_blocking=True) for tensor in batch))
         terms = self.objective(self.model, batch)
         loss = torch.stack(list(terms.values())).sum()
-        self.accelerator.backward(loss)
+        self.accelerator.backward(loss * weight)
+        return {name: term.detach() for name, term in ({"loss": loss} | terms).items()}  # read later, so a GPU runs on
+
+    def _step(self, rate: float) -> None:
         for optimiser in self.optimisers:
             self.scaler.unscale_(optimiser)
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 5)
@@ -90,7 +99,6 @@ class Trainer:
             raise RecipeError(f"training diverged at step {self.tally.step}; lower optimiser.rate")
         self.scaler.update()
         self.network.zero_grad()
-        return {name: term.item() for name, term in ({"loss": loss} | terms).items()}
 
     def _validate(self, validate: Callable[[], dict[str, float]]) -> dict[str, Any]:
         self.network.eval()

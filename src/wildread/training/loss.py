@@ -37,7 +37,18 @@ def losses(outputs: Outputs, batch: Batch, marks: Tensor) -> dict[str, Tensor]:
         terms["slots"] = torch.stack([_mean_nll(s, targets[:, : s.shape[1]]) for s in outputs.slots]).mean()
     if outputs.layout is not None:
         terms["layout"] = _LAYOUT_WEIGHT * _mean_nll(outputs.layout, batch.layouts)
+    if outputs.band is not None:
+        terms["band"] = _band_loss(outputs.band, batch)
     return terms
+
+
+def _band_loss(band: Tensor, batch: Batch) -> Tensor:
+    """The mean error, in heights of the text."""
+    height, width = batch.images.shape[1:3]
+    scale, known = band.new_tensor([min(width / height, 4), 1]), batch.bands.flatten(1).any(1)
+    heights = (batch.bands.diff(dim=2) * scale).norm(dim=3).mean((1, 2)).clamp(min=0.25)
+    errors = F.smooth_l1_loss(band * scale, batch.bands * scale, reduction="none", beta=0.02).mean((1, 2, 3))
+    return (errors / heights * known).sum() / known.sum().clamp(min=1)
 
 
 def _mean_nll(log_probabilities: Tensor, targets: Tensor) -> Tensor:

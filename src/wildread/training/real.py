@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from wildread.data.dice import Dice
 from wildread.data.fitness import Fitness, Objection
+from wildread.data.framing import Surroundings
 from wildread.data.labels import LabelledCrop, LabelSet, crops_of, label_sets
 from wildread.data.shuffled import shuffled
 from wildread.errors import ImageError, LabelError, RecipeError
@@ -23,6 +24,7 @@ class RealSample(NamedTuple):
     image: Pixels
     text: str
     punctuated: bool
+    surroundings: Surroundings | None = None
 
 
 class _Refusal(NamedTuple):
@@ -52,7 +54,7 @@ class RealCrops:
             raise RecipeError("data.real: none of its crops can be used")
 
     def _hold(self, source: RealData, sets: list[LabelSet]) -> None:
-        for row in (row for labels in sets for row in crops_of(labels)):
+        for row in (row for labels in sets for row in crops_of(labels, surrounded=True)):
             if isinstance(judged := self._judge(row, source), _Refusal):
                 self.left_out[judged.reason.value].append(judged.origin)
             elif isinstance(row, LabelledCrop):
@@ -83,7 +85,7 @@ class RealCrops:
             epoch = [row for row in self.held for _ in range(int(row[2] + dice.random()))]
             dice.shuffle(epoch)
             for crop, punctuated, _ in epoch:
-                yield RealSample(crop.load(), crop.text, punctuated)
+                yield RealSample(crop.load(), crop.text, punctuated, crop.surroundings)
 
     def _from_files(self, source: RealData, sets: list[LabelSet], dice: Dice) -> Iterator[RealSample]:
         refused: Counter[Objection] = Counter()

@@ -77,6 +77,7 @@ class DataSettings(Section):
     fonts: tuple[Place, ...] = ()
     backgrounds: Place | None = None
     kinds: dict[str, PositiveFloat] | None = None
+    showings: PositiveInt = 1
     credit: str = ""
 
     @field_validator("kinds")
@@ -104,6 +105,7 @@ class OptimiserSettings(Section):
     rate: PositiveFloat = 3e-3
     weight_decay: NonNegativeFloat = 0.05
     batch: PositiveInt = 48
+    batches_a_step: PositiveInt = 1
     warmup_steps: NonNegativeInt = 60
     decay_share: Share = 0.5
 

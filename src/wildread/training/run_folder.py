@@ -51,7 +51,8 @@ class RunFolder:
 
     def resume(self, network: Network, optimisers: list[torch.optim.Optimizer]) -> Tally:
         settings, tally = read_header(self.checkpoint)
-        if settings != network.config.model_dump(mode="json"):
+        config = network.config  # a setting that is newer than the run has its default
+        if settings["network"] != config.model_dump()["network"] or type(config).model_validate(settings) != config:
             raise RecipeError(f"{self.path} holds a run of another network; choose another folder")
         tensors = load_file(self.checkpoint)
         network.load_state_dict({name: tensor for name, tensor in tensors.items() if "/" not in name})

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import torch
 
-from wildread.data.augment import augment
+from wildread.data.augment import augment, reshoot
 from wildread.data.backgrounds import text_free_patches
 from wildread.data.dice import Dice
 from wildread.data.fitness import Fitness
@@ -45,7 +45,7 @@ class TrainingData:
         assert self.shelf
         dice, widest, misses = Dice(seed), self.config.buckets[-1].max_aspect, 0
         for sample in Generator(self.shelf, seed, self.patches, self.shares):
-            image, text, layout, _ = sample
+            image, text, layout, _, band = sample
             if layout is Layout.STACKED:  # the reader sees a tall crop as it is, and turned both ways
                 quarters = dice.choices([1, 0, 3], [8, 1, 1])[0]
                 image, layout = (
@@ -56,19 +56,25 @@ class TrainingData:
             too_wide = image.shape[1] > 1.3 * widest * image.shape[0]
             if not (too_wide or self.alphabet.missing(text)) and fits(text, bucket, self.config):
                 misses = 0
-                yield Sample(image, text, layout)
+                yield Sample(image, text, layout, band=band)
             elif (misses := misses + 1) > 2000:
                 raise RecipeError("no drawn sample fits this model's characters and input")
 
     def _real(self, seed: str) -> Iterator[Sample]:
         dice = Dice(seed)
-        for pixels, text, punctuated in self._crops.endless(dice):
-            image, layout = augment(pixels, len(text), dice), None
+        for pixels, text, punctuated, around in self._crops.endless(dice):
+            layout = None
+            if around:
+                image, band = around.frame(dice)
+                image = reshoot(image, dice, min(0.6 * around.strip.height, 1.2 * around.strip.length / len(text)))
+            else:
+                image, band = augment(pixels, len(text), dice), None
             # Taught on drawn text alone, the layout head takes hard real crops for turned ones.
             if self.config.layout_head and shows_its_way_up(text) and " " not in text:
                 quarters = dice.choices(range(4), _REAL_TURNS)[0]
                 image, layout = np.rot90(image, quarters), layout_after(quarters)
-            yield Sample(image, text, layout, punctuated)
+                band = None if quarters else band
+            yield Sample(image, text, layout, punctuated, band)
 
     def samples(self, seed: str) -> Iterator[Sample]:
         dice, drawn, real = Dice(seed), self._drawn(f"{seed} drawn"), self._real(f"{seed} real")

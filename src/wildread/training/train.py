@@ -17,11 +17,12 @@ from wildread.files import clear_drafts
 from wildread.runtime.folder import ModelFolder, check_name_is_free
 from wildread.runtime.workers import usable_cores
 from wildread.training.curves import draw_curves
+from wildread.training.echo import echoed
 from wildread.training.loop import Trainer, Watcher
 from wildread.training.recipe import Recipe, read_recipe
 from wildread.training.run_folder import RunFolder, read_header
 from wildread.training.start import take_weights, with_recipe, with_tally
-from wildread.training.tasks import Task, task_for
+from wildread.training.tasks import Recognition, Task, task_for
 
 log = logging.getLogger(__name__)
 
@@ -93,8 +94,11 @@ def _fit(
 
     on_gpu = accelerator.device.type != "cpu"
     workers = recipe.workers if recipe.workers is not None else _cores_each() - 1 if on_gpu else 0
-    stream = task.stream(f"{recipe.seed} {accelerator.process_index} {tally.step}")
-    loader = torch.utils.data.DataLoader(stream, batch_size=None, num_workers=workers, pin_memory=on_gpu)
-    trainer.fit(loader, task.validate, report)
+    seed = f"{recipe.seed} {accelerator.process_index} {tally.step}"
+    loader = torch.utils.data.DataLoader(task.stream(seed), batch_size=None, num_workers=workers, pin_memory=on_gpu)
+    echoing = recipe.data.showings > 1 and isinstance(task, Recognition)
+    trainer.fit(
+        echoed(loader, recipe.data.showings, accelerator.device, seed) if echoing else loader, task.validate, report
+    )
     accelerator.end_training()
     return task

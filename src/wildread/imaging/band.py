@@ -1,0 +1,58 @@
+"""The band that a crop's text runs along, as the band head gives it, and the straight view cut along it."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from wildread.imaging.geometry import Patch, Point
+from wildread.imaging.prepare import Pixels
+
+RIBS = 7
+Ribs: TypeAlias = Pixels
+"""(rib, top or bottom, x or y): strokes across the text, evenly from its start to its end, in shares of the image."""
+
+_HEIGHT = 40
+
+
+@dataclass(frozen=True)
+class Band(Patch):
+    """Straightened pixels. `origin`, `across` and `down` are those of the patch that they were cut from."""
+
+    ribs: list[list[list[float]]]
+
+    def place(self, u: float, v: float) -> Point:
+        piece = min(max(int(u * (RIBS - 1)), 0), RIBS - 2)
+        share, (first, second) = u * (RIBS - 1) - piece, self.ribs[piece : piece + 2]
+        weights = (1 - share) * (1 - v), (1 - share) * v, share * (1 - v), share * v
+        x, y = (sum(w * point[axis] for w, point in zip(weights, first + second, strict=True)) for axis in (0, 1))
+        return super().place(min(max(x, 0), 1), min(max(y, 0), 1))
+
+
+def measure(patch: Patch, ribs: Ribs) -> tuple[float, float]:
+    """The band's length and height, in the patch's pixels."""
+    points = ribs * (patch.width, patch.height)
+    length = np.hypot(*np.diff(points.mean(1), axis=0).T).sum()
+    return float(length) + 1e-3, float(np.hypot(*(points[:, 1] - points[:, 0]).T).mean()) + 1e-3
+
+
+def straighten(patch: Patch, ribs: Ribs, sides: float, ends: float) -> Band:
+    """With margins in heights, above and below and at the ends. Past the patch is its border's usual colour."""
+    length, height = measure(patch, ribs)
+    reach = min(ends * height / length, 1)
+    along = np.linspace(-reach, 1 + reach, RIBS) * (RIBS - 1)
+    piece = along.astype(int).clip(0, RIBS - 2)
+    ribs = ribs[piece] + (ribs[piece + 1] - ribs[piece]) * (along - piece)[:, None, None]
+    ribs = ribs + (ribs - ribs[:, ::-1]) * sides
+
+    aspect = min(length * (1 + 2 * reach) / (height * (1 + 2 * sides)), 2 * patch.aspect + 6)
+    step = max(round(aspect * _HEIGHT / (RIBS - 1)), 2)
+    image, points = Image.fromarray(patch.pixels), ribs * (patch.width, patch.height)
+    if (factor := int(min(height / _HEIGHT + 0.5, patch.width, patch.height))) > 1:  # or fine detail would alias
+        image, points = image.reduce(factor), points / factor
+    corners = np.concatenate([points[:-1], points[1:, ::-1]], 1).reshape(-1, 8).tolist()
+    mesh = [((n * step, 0, (n + 1) * step, _HEIGHT), quad) for n, quad in enumerate(corners)]
+    size, colour = (step * (RIBS - 1), _HEIGHT), tuple(patch.border_colour().tolist())
+    image = image.transform(size, Image.Transform.MESH, mesh, Image.Resampling.BILINEAR, fillcolor=colour)
+    return Band(np.asarray(image), patch.origin, patch.across, patch.down, ribs.tolist())

@@ -1,0 +1,113 @@
+"""A band stays on its text through drawing, framing, echoing and straightening."""
+
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from helpers import draw
+from PIL import Image
+
+from wildread.data.dice import Dice
+from wildread.data.framing import Surroundings
+from wildread.data.sample import Sample
+from wildread.imaging.band import RIBS, straighten
+from wildread.imaging.geometry import Patch
+from wildread.imaging.prepare import prepare
+from wildread.nn.presets import PRESETS
+from wildread.synth import lettering as setting
+from wildread.synth.camera import scene_pose, shoot
+from wildread.training.batches import collate
+from wildread.training.echo import changed, echoed
+
+COMPACT = PRESETS["vst-compact"]
+
+
+def outline(ribs):
+    return np.vstack([ribs[:, 0], ribs[::-1, 1]])
+
+
+def inside(ribs, image):
+    mask = np.zeros(image.shape[:2], np.uint8)
+    cv2.fillPoly(mask, [((outline(ribs) * image.shape[1::-1] - 0.5) * 16).astype(np.int32)], 1, shift=4)
+    return mask > 0
+
+
+def overlap(one, other):
+    return (one & other).sum() / (one | other).sum()
+
+
+def white_arc(seed):
+    """A black photo with a white band on it, and that band's ribs."""
+    dice = Dice(seed)
+    angles = np.linspace(-1, 1, RIBS) * dice.uniform(0.5, 1) + dice.uniform(-0.4, 0.4)
+    ribs = np.array([[(0.5 + r * np.sin(a), 0.6 - r * np.cos(a)) for r in (0.35, 0.24)] for a in angles])
+    return np.repeat(inside(ribs, np.zeros((300, 300)))[..., None], 3, 2).astype(np.uint8) * 255, ribs
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_straightened_band_holds_the_band_and_knows_its_place(seed):
+    photo, ribs = white_arc(seed)
+    assert straighten(Patch.whole(photo), ribs, 0, 0).pixels.mean() > 245
+    band = straighten(Patch.whole(photo), ribs, 0.5, 0.5)
+    assert band.pixels[15:25, 15:-15].min() > 200
+    assert band.pixels[:5].max() == band.pixels[-5:].max() == band.pixels[:, :3].max() == 0
+    assert band.place(0.5, 0.25) == pytest.approx(ribs[RIBS // 2, 0] * 300, abs=0.2)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_ribs_give_a_small_band_inside_the_patch(seed):
+    random = np.random.default_rng(seed)
+    patch = Patch.whole(np.zeros((*random.integers(4, 190, 2), 3), np.uint8))
+    ribs = random.normal(0.5, [0, 1e-4, 0.3, 5][seed % 4], (RIBS, 2, 2))
+    band = straighten(patch, ribs, 0.1, 0.2)
+    assert band.aspect < 2 * patch.aspect + 7
+    assert all(0 <= x <= patch.width and 0 <= y <= patch.height for x, y in band.outline())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_drawn_word_lies_in_its_band(shelf, seed):
+    dice = Dice(seed)
+    font, text = shelf.pick("HARBOUR", dice, "plain")
+    shot = shoot(setting.compose(setting.set_row(font.face, text), 7), scene_pose(dice, 7), dice)
+    band = inside(shot.band, shot.mask)
+    assert shot.mask[band].sum() > 0.98 * shot.mask.sum()
+    assert shot.mask[band].mean() > 0.15
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_word_of_a_photo_is_framed_with_its_band(seed):
+    photo, ribs = white_arc(seed)
+    crop, band = Surroundings.of(photo, (outline(ribs) * 300).tolist()).frame(Dice(seed))
+    assert overlap(inside(band, crop), crop[..., 0] > 127) > 0.8
+
+
+def arcs():
+    bucket = COMPACT.buckets[0]
+    samples = [Sample(prepare(photo, bucket), "x", band=ribs) for photo, ribs in map(white_arc, range(8))]
+    return collate([*samples, samples[0]._replace(band=None)], bucket, COMPACT)
+
+
+def test_an_echo_moves_the_band_with_the_image():
+    echo = changed(before := arcs(), torch.manual_seed(0))
+    assert not torch.allclose(echo.bands, before.bands, atol=0.02)
+    assert not echo.bands[-1].any()
+    for image, ribs in zip(echo.images[:-1].numpy(), echo.bands.numpy(), strict=False):
+        assert overlap(inside(ribs, image), np.abs(image.mean(2) - np.median(image)) > 127) > 0.7
+
+
+def test_each_batch_is_shown_as_often_as_asked():
+    batch = arcs()
+    numbered = (batch._replace(lengths=torch.tensor([number])) for number in itertools.count())
+    shown = [int(each.lengths) for each in itertools.islice(echoed(numbered, 3, torch.device("cpu"), "a"), 400)]
+    assert [shown.count(number) for number in range(10)] == [3] * 10
+
+
+@pytest.mark.parametrize("angle", [-38, -25, 25, 38])
+def test_the_shipped_model_finds_the_band_of_a_slanted_word(reader, angle):
+    image = draw("INTERNATIONAL", margin=2).rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+    ribs = reader.crop_pipeline.viewer.look(Patch.whole(np.asarray(image))).band
+    across, down = (ribs[-1] - ribs[0]).mean(0) * image.size
+    assert np.degrees(np.arctan2(-down, across)) == pytest.approx(angle, abs=5)
+    assert reader.read_crop(image).text == "INTERNATIONAL"
