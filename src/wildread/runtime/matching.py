@@ -47,9 +47,7 @@ def _in_a_line(line: list[Word], constraint: Constraint, read_again: Callable[[W
         match, stop = alone[start], start + 1
         for end in range(min(start + _LONGEST_RUN, len(line)), start + 1, -1):
             run = _as_one(line[start:end], constraint)
-            if run and (
-                run.reading.text.count(" ") >= end - start - 1 or _may_close_up(line[start:end], alone[start:end])
-            ):
+            if run and (run.reading.text.count(" ") >= end - start - 1 or _may_close_up(line, alone, start, end)):
                 match, stop = run, end
                 break
         found += [match] if match else []
@@ -57,10 +55,13 @@ def _in_a_line(line: list[Word], constraint: Constraint, read_again: Callable[[W
     return found
 
 
-def _may_close_up(run: list[Word], alone: list[Word | None]) -> bool:
-    """Not words that each match alone, and not "2" with a "4.50" that does."""
-    two_numbers = re.search(r"\d \d", " ".join(word.reading.text for word in run))
-    return not (any(alone) if two_numbers else all(alone))
+def _may_close_up(line: list[Word], alone: list[Word | None], start: int, end: int) -> bool:
+    """Not words that each match alone, nor "2" with a "4.50" that does, nor part of a number written in groups."""
+    texts = [word.reading.text for word in line]
+    if not re.search(r"\d \d", " ".join(texts[start:end])):
+        return not all(alone[start:end])
+    runs_on = any(0 < edge < len(line) and (texts[edge - 1] + texts[edge]).isdigit() for edge in (start, end))
+    return not (runs_on or any(alone[start:end]))
 
 
 def _as_one(run: list[Word], constraint: Constraint) -> Word | None:
