@@ -109,12 +109,13 @@ class Reader:
         pattern: str | re.Pattern[str] | None = None,
         lexicon: Iterable[str] | None = None,
         min_confidence: float = 0,
+        threads: int = 1,
     ) -> Callable[[ImageLike, str], Scene]:
-        """As `crop_reader`, for photos. Each is read on one thread, so that the caller can read several at once."""
+        """As `crop_reader`, for photos. Each has one thread by default, so that the caller can read several at once."""
         constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
         _check_chance(min_confidence)
         pipeline = self.photo_pipeline
-        return lambda image, name: pipeline.read(load_image(image, name), constraint, min_confidence)
+        return lambda image, name: pipeline.read(load_image(image, name), constraint, min_confidence, threads)
 
     def read_crop(
         self,

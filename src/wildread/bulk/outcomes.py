@@ -35,13 +35,20 @@ class FileReader:
     """Reads one file a call, as a photo or as a crop, from any thread."""
 
     def __init__(
-        self, reader: Reader, crop: bool, min_confidence: float = 0, album: Album | None = None, **constraints: Any
+        self,
+        reader: Reader,
+        crop: bool,
+        min_confidence: float = 0,
+        album: Album | None = None,
+        threads: int = 1,
+        **constraints: Any,
     ) -> None:
+        """`threads` work on each photo."""
         self._min_confidence, self._album = min_confidence, album
         self._read = (
             reader.crop_reader(**constraints)
             if crop
-            else reader.scene_reader(min_confidence=min_confidence, **constraints)
+            else reader.scene_reader(min_confidence=min_confidence, threads=threads, **constraints)
         )
 
     def __call__(self, file: File, image: ImageLike | None = None) -> Outcome:

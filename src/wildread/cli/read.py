@@ -72,7 +72,8 @@ def read(
     # With --ray too, so that a mistake shows before the cluster starts.
     reader = Reader(model, detector=detector, threads=threads, device="cpu" if ray else device, **settings)
     album = Album(draw, paths) if draw else None
-    read_file = FileReader(reader, crop, min_confidence, album, **constraints)
+    lone = len(paths) == 1 and not paths[0].is_dir()  # else the threads each take their own files
+    read_file = FileReader(reader, crop, min_confidence, album, reader.threads if lone else 1, **constraints)
     if ray:
         from wildread.bulk import cluster
 
@@ -80,7 +81,7 @@ def read(
         real_out = str(out.resolve()) if out else None
         job = Job(without_repeats(paths) if out else paths, lambda p: p == real_out or bool(album and album.holds(p)))
         stack.callback(job.close)
-        output = _open(out, form, crop, with_path=len(paths) > 1 or paths[0].is_dir())
+        output = _open(out, form, crop, with_path=not lone)
         stack.callback(output.close)
         if resume:
             try:

@@ -67,7 +67,7 @@ class Find(NamedTuple):
     """How surely its core is marked."""
 
 
-def grow_cores(core: Pixels, shape: Pixels) -> Iterator[Find]:
+def grow_cores(core: Pixels, shape: Pixels, least_score: float = 0, least_height: float = 0) -> Iterator[Find]:
     """`core` holds chances in uint8."""
     _, labels, boxes, _ = cv2.connectedComponentsWithStats((core > 255 * _THRESHOLD).view(np.uint8), connectivity=4)
     for label, (left, top, width, height, area) in enumerate(boxes.tolist()):
@@ -76,12 +76,14 @@ def grow_cores(core: Pixels, shape: Pixels) -> Iterator[Find]:
         rows, columns = np.nonzero(labels[top : top + height, left : left + width] == label)
         rows, columns = rows + top, columns + left
         chances = core[rows, columns] / 255
+        if (score := float(chances.mean())) < least_score:
+            continue
         size, cosine, sine = shape[:, rows // 2, columns // 2] @ chances / chances.sum()
         lean, tallness = math.atan2(sine, cosine) / 2, _USUAL_HEIGHT * math.exp(min(size, 2))
-        if 4 * area > 0.06 * tallness**2:
+        if tallness >= least_height and 4 * area > 0.06 * tallness**2:
             points = np.stack([columns, rows], 1) * 2.0 + 1
             strip = _strip_through(points, chances, tallness, np.array([math.sin(lean), math.cos(lean)]))
-            yield Find(strip, float(chances.mean()))
+            yield Find(strip, score)
 
 
 def _strip_through(points: Points, weights: Points, height: float, down: Points) -> Strip:

@@ -31,6 +31,8 @@ class Scales:
     step: float = 2
     least_height: float = 14
     """In a smaller copy, words under this height are left to the larger one."""
+    least_score: float = 0.65
+    """Of a core."""
 
 
 class Finder:
@@ -38,9 +40,9 @@ class Finder:
         self.detect, self.scales = detect, Scales()
         self._room = threading.Semaphore(_TILES_AT_ONCE)
 
-    def __call__(self, photo: Pixels, threads: int = 1) -> list[list[Find]]:
+    def __call__(self, photo: Pixels, threads: int = 1, most_copies: int | None = None) -> list[list[Find]]:
         """The finds in each copy, from the largest, in the photo's own pixels."""
-        copies = list(self._copies(photo))
+        copies = list(itertools.islice(self._copies(photo), most_copies))
         tiles = [(number, *tile) for number, copy in enumerate(copies) for tile in _tiles(copy)]
         sizes = [np.ceil(np.divide(copy.shape[:2], _GRID)).astype(int) * _GRID for copy in copies]
         cores = [np.zeros(size // 2, np.uint8) for size in sizes]
@@ -63,9 +65,12 @@ class Finder:
             pass
         levels: list[list[Find]] = []
         for copy, core, shape in zip(copies, cores, shapes, strict=True):
-            back, least = np.diag(np.divide(photo.shape[1::-1], copy.shape[1::-1])), self.scales.least_height
-            finds = grow_cores(core[: (len(copy) + 1) // 2, : (copy.shape[1] + 1) // 2], shape)
-            levels.append([Find(s.moved(back), score) for s, score in finds if not levels or s.height >= least])
+            back, inside = (
+                np.diag(np.divide(photo.shape[1::-1], copy.shape[1::-1])),
+                core[: (len(copy) + 1) // 2, : (copy.shape[1] + 1) // 2],
+            )
+            finds = grow_cores(inside, shape, self.scales.least_score, self.scales.least_height if levels else 0)
+            levels.append([Find(strip.moved(back), score) for strip, score in finds])
         return levels
 
     def _copies(self, photo: Pixels) -> Iterator[Pixels]:

@@ -32,13 +32,19 @@ class PhotoRules:
     sides: float = 0.12
     ends: float = 0.18
     """The margins of a crop, in heights."""
-    least_core: float = 0.65
     least_confidence: float = 0.25
     crop_side: int = 100
     crop_share: float = 0.3
     """An image may be a crop if its short side is under the first, or a word is as high as this share of it."""
     crop_favour: float = 1.3
     sure: float = 0.8
+    doubt: float = 0.3
+    settled: float = 0.6
+    hopeless: float = -1
+    """These three stand for a crop's `TurnRules` and `Effort`."""
+
+
+RULES = PhotoRules()
 
 
 def signs(word: Word, core: float) -> dict[str, float]:
@@ -47,8 +53,15 @@ def signs(word: Word, core: float) -> dict[str, float]:
 
 
 class PhotoPipeline:
-    def __init__(self, finder: Finder, crops: CropPipeline, calibration: Mapping[str, float] = UNFITTED) -> None:
-        self.finder, self.crops, self.calibration, self.rules = finder, crops, calibration, PhotoRules()
+    def __init__(
+        self,
+        finder: Finder,
+        crops: CropPipeline,
+        calibration: Mapping[str, float] = UNFITTED,
+        rules: PhotoRules = RULES,
+    ) -> None:
+        self.finder, self.crops, self.calibration, self.rules = finder, crops, calibration, rules
+        self._finds = crops.for_finds(rules.doubt, settled=rules.settled, hopeless=rules.hopeless)
 
     def read(
         self, photo: Pixels, constraint: Constraint | None = None, min_confidence: float = 0, threads: int = 1
@@ -80,9 +93,10 @@ class PhotoPipeline:
 
     def _words(self, photo: Pixels, threads: int) -> list[Word]:
         rules, words = self.rules, list[Word]()
-        levels = [[find for find in finds if find.score >= rules.least_core] for finds in self.finder(photo, threads)]
+        levels = self.finder(photo, threads)
         for finds in levels:
-            read = in_order(lambda find: self._doubted(photo, find), finds, threads)
+            unread = _unexplained(finds, [word.strip for word in words if word.reading.confidence >= rules.sure])
+            read = in_order(lambda find: self._doubted(photo, find), unread, threads)
             words = _merged(words, [word for word in read if word.reading.confidence >= rules.least_confidence])
 
         short, long = sorted(photo.shape[:2])
@@ -113,7 +127,7 @@ class PhotoPipeline:
         crop = wide.cut(photo)
         if max(crop.shape[:2]) > MAX_ASPECT * min(crop.shape[:2]):  # a rule, or a fence
             crop = crop[:1, :1]
-        reading = self.crops.read(crop, constraint)
+        reading = self._finds.read(crop, constraint)
         word = Word(strip.turned(-reading.angle // 90), reading)
         return word.with_chars_at(lambda points: wide.place(points / crop.shape[1::-1]))
 
@@ -133,6 +147,19 @@ class PhotoPipeline:
 
 def _worth(words: list[Word]) -> float:
     return sum(word.merit for word in words)
+
+
+def _unexplained(finds: list[Find], sure: list[Strip]) -> list[Find]:
+    """Leave out the finds of a smaller copy that only repeat one sure word."""
+    neighbours = Neighbours(sure)
+    return [
+        find
+        for find in finds
+        if not any(
+            find.strip.length < sure[number].length + 0.5 * sure[number].height and _overlap(sure[number], find.strip)
+            for number in neighbours.near(find.strip.outline)
+        )
+    ]
 
 
 def _merged(words: list[Word], rivals: list[Word]) -> list[Word]:

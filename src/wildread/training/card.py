@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from wildread.nn.detector import Detector
 from wildread.nn.recogniser import Recogniser
 from wildread.training.validation import ValidationSet
 
@@ -13,7 +14,6 @@ def model_card(network: Recogniser, config: dict[str, Any], sets: Sequence[Valid
     training, settings = config["training"], network.config
     parameters = sum(parameter.numel() for parameter in network.parameters())
     inputs = ", ".join(f"{bucket.height}×{bucket.width}" for bucket in settings.buckets)
-    real = ", ".join(f"`{name}`" for name in training["real_sets"])
     rows = "\n".join(
         f"| {each.name} | {len(each.samples):,} | {each.protocol} | {score:.1f} |"
         for each, score in zip(sets, scores, strict=True)
@@ -32,11 +32,7 @@ Reads crops of text. Load it with `wildread.Reader(model=FOLDER)`.
 | Hours trained | {training["hours"]:.2f} |
 | Recipe | `{training["recipe"]}` |
 
-## Data and terms
-
-Real sets: {real or "none"}.
-
-{training["credit"].strip() or "The recipe states no terms for its data."}
+{_terms(training)}
 
 The word table (`words.tsv.gz`) is derived from the English list of
 [wordfreq](https://github.com/rspeer/wordfreq), by Robyn Speer, and like it is under
@@ -62,3 +58,41 @@ and fitted the confidence, so the figures are a little hopeful.
 {settings.characters}
 ```
 """
+
+
+def detector_card(network: Detector, config: dict[str, Any], scores: dict[str, float]) -> str:
+    training, rows = config["training"], "\n".join(f"| {name} | {score:.1f} |" for name, score in scores.items())
+    return f"""\
+# A wildread detector
+
+Finds the words in a photo. Load it with `wildread.Reader(detector=FOLDER)`.
+
+| | |
+|---|---|
+| Parameters | {sum(parameter.numel() for parameter in network.parameters()) / 1e6:.2f} million |
+| Graph | {config["precision"]} |
+| Samples seen | {training["samples"]:,}, each of four windows |
+| Hours trained | {training["hours"]:.2f} |
+| Recipe | `{training["recipe"]}` |
+
+{_terms(training)}
+
+## Validation
+
+The graph alone, at one scale, with no recogniser to weed its finds. These sets chose the weights.
+
+| Set | Detection F |
+|---|---|
+{rows}
+
+## Limits
+
+- It finds Latin letters and digits, from 7 pixels high.
+- Its part in a word's confidence was fitted on the validation photos, with the shipped recogniser.
+"""
+
+
+def _terms(training: dict[str, Any]) -> str:
+    real = ", ".join(f"`{name}`" for name in training["real_sets"]) or "none"
+    credit = training["credit"].strip() or "The recipe states no terms for its data."
+    return f"## Data and terms\n\nReal sets: {real}.\n\n{credit}"

@@ -1,6 +1,8 @@
 """Judge a detector, and write its model folder."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +26,19 @@ from wildread.runtime.words import polygon_of
 from wildread.synth.fonts import FontShelf
 from wildread.synth.scenes import SceneDrawer
 from wildread.training.calibration import fit_logistic
+from wildread.training.card import detector_card
 from wildread.training.graphs import write_detector_graph
+from wildread.training.quantise import quantise_detector
 from wildread.training.recipe import Recipe
 from wildread.training.storing import write_config, write_weights
 
-_DRAWN_SIDE = 288
+log = logging.getLogger(__name__)
+
+_DRAWN_SIDE, _PROBE_SIDE = 288, 192
+_INT8_MAY_COST = 0.5
+"""Points of detection F."""
+_INT8_NEEDS_PHOTOS = 50
+"""With fewer, that cost can't be measured."""
 _SURE_CORE = 0.7
 
 
@@ -63,7 +73,7 @@ def detection_scores(finder: Finder, sets: PhotoSets) -> dict[str, float]:
     scores = {name: SceneScore() for name in sets.names}
     for name, score in scores.items():
         for pixels, words in sets.photos(name):
-            finds = [find for find in finder(pixels)[0] if find.score > _SURE_CORE]
+            finds = [find for find in finder(pixels, most_copies=1)[0] if find.score > _SURE_CORE]
             score.add(words, [(polygon_of(find.strip.outline), "") for find in finds])
     return {name: score.detection_f for name, score in scores.items()}
 
@@ -73,17 +83,50 @@ def export_detector(network: Detector, target: Path, sets: PhotoSets, training: 
         folder.mkdir()
         network = write_weights(network, folder)
         graph = write_detector_graph(network, folder)
-        pipeline = PhotoPipeline(Finder(OnnxBackend({"detector": graph}).detect), Reader().crop_pipeline)
+        precision, scores = _choose_precision(graph, sets)
+        pipeline = PhotoPipeline(_finder(graph), Reader().crop_pipeline)
         config = {
             "format": FORMAT,
             "network": network.config.model_dump(mode="json"),
             "graphs": {"detector": graph.name},
-            "precision": "float32",
+            "precision": precision,
             "calibration": {"finds": _calibrate(pipeline, sets)},
             "training": training,
         }
         write_config(config, folder)
-        (folder / CARD).write_text(_card(network, training), "utf-8")
+        (folder / CARD).write_text(detector_card(network, config, scores), "utf-8")
+
+
+def _finder(graph: Path) -> Finder:
+    return Finder(OnnxBackend({"detector": graph}).detect)
+
+
+def _choose_precision(graph: Path, sets: PhotoSets) -> tuple[str, dict[str, float]]:
+    """Put an int8 graph in the float one's place if it finds as well. Returns each set's detection F."""
+    scores = detection_scores(_finder(graph), sets)
+    # Around a word, so that the scales suit text.
+    around = (
+        cv2.getRectSubPix(
+            pixels,
+            (_PROBE_SIDE,) * 2,
+            np.mean(words[0].polygon, 0).clip(0, np.subtract(pixels.shape[1::-1], 1)).tolist(),
+        )
+        for name in sets.names
+        for pixels, words in itertools.islice(sets.photos(name), _INT8_NEEDS_PHOTOS)
+        if words
+    )
+    if len(windows := list(around)) < _INT8_NEEDS_PHOTOS:
+        return "float32", scores
+    smaller = graph.with_name("int8.onnx")
+    quantise_detector(graph, smaller, windows)
+    rounded = detection_scores(_finder(smaller), sets)
+    cost = (sum(scores.values()) - sum(rounded.values())) / len(scores)
+    log.info("int8 costs %.2f points.", cost)
+    if cost > _INT8_MAY_COST:
+        smaller.unlink()
+        return "float32", scores
+    smaller.replace(graph)
+    return "int8", rounded
 
 
 def _calibrate(pipeline: PhotoPipeline, sets: PhotoSets) -> dict[str, float]:
@@ -91,10 +134,10 @@ def _calibrate(pipeline: PhotoPipeline, sets: PhotoSets) -> dict[str, float]:
     rows, right, same = [], [], Protocol.P36.normalise
     for pixels, words in (photo for name in sets.names for photo in sets.photos(name)):
         outlines = [np.array(word.polygon, np.float32) for word in words]
-        for strip, core in pipeline.finder(pixels)[0]:
+        for strip, core in pipeline.finder(pixels, most_copies=1)[0]:
             middle = strip.place([0.5, 0.5])[0].tolist()
             under = [w for w, o in zip(words, outlines, strict=True) if cv2.pointPolygonTest(o, middle, False) >= 0]
-            if core < pipeline.rules.least_core or any(word.ignore for word in under):
+            if any(word.ignore for word in under):
                 continue
             found = pipeline.read_along(pixels, strip)
             if same(found.reading.text) and " " not in found.reading.text:
@@ -102,29 +145,3 @@ def _calibrate(pipeline: PhotoPipeline, sets: PhotoSets) -> dict[str, float]:
                 right.append(any(same(word.text) == same(found.reading.text) for word in under))
     weights = fit_logistic(np.reshape(rows, (-1, len(UNFITTED))), np.array(right), np.array(list(UNFITTED.values())))
     return {name: round(weight, 4) for name, weight in zip(UNFITTED, weights.tolist(), strict=True)}
-
-
-def _card(network: Detector, training: Mapping[str, Any]) -> str:
-    return f"""\
-# A wildread detector
-
-Finds the words in a photo. Load it with `wildread.Reader(detector=FOLDER)`.
-
-| | |
-|---|---|
-| Parameters | {sum(parameter.numel() for parameter in network.parameters()) / 1e6:.2f} million |
-| Samples seen | {training["samples"]:,}, each of four windows |
-| Hours trained | {training["hours"]:.2f} |
-| Recipe | `{training["recipe"]}` |
-
-## Data and terms
-
-Real sets: {", ".join(f"`{name}`" for name in training["real_sets"]) or "none"}.
-
-{training["credit"].strip() or "The recipe states no terms for its data."}
-
-## Limits
-
-- It finds Latin letters and digits, from 7 pixels high.
-- Its part in a word's confidence was fitted on the validation photos, with the shipped recogniser.
-"""

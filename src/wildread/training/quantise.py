@@ -1,11 +1,11 @@
-"""An int8 encoder graph: convolutions and linear layers in integers, all else in float32.
+"""int8 graphs: convolutions and linear layers in integers, all else in float32.
 
 Scales are static, as dynamic ones would tie a result to its batch. Weights have 7 bits, as 8 can
 saturate on CPUs without VNNI.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ from onnxruntime import quantization
 from wildread.imaging.prepare import Pixels
 
 _LARGEST_WEIGHT = 63
-_KEPT_IN_FLOAT = ("classify", "/tps/")  # scores and places need the precision, and cost little
+_CONVOLVING = ["Conv", "Relu", "Add", "Resize"]
+_KEPT_IN_FLOAT = ("classify", "/tps/", "/band_head/")  # scores and places need the precision, and cost little
 
 
 class _Examples(quantization.CalibrationDataReader):
@@ -30,23 +31,32 @@ class _Examples(quantization.CalibrationDataReader):
 
 def quantise(source: Path, target: Path, images: Sequence[Pixels]) -> None:
     """`images` are prepared crops like those that the model will read. They set the scales."""
+    _quantise_convolutions(source, target, images, lambda name: "/stages." in name)
+    model = onnx.load(target)
+    _quantise_linear_layers(model, images)
+    onnx.save(model, target)
+
+
+def quantise_detector(source: Path, target: Path, images: Sequence[Pixels]) -> None:
+    """The first convolution stays in float32, where three channels are quicker, and so does the last."""
+    _quantise_convolutions(
+        source, target, images, lambda name: name.startswith(("/down", "/up")) and "/down.0/" not in name
+    )
+
+
+def _quantise_convolutions(source: Path, target: Path, images: Sequence[Pixels], wanted: Callable[[str], bool]) -> None:
     model = onnx.load(source)
-    convolutions = [
-        node.name for node in model.graph.node if node.op_type in ("Conv", "Relu", "Add") and "/stages." in node.name
-    ]
+    convolutions = [node.name for node in model.graph.node if node.op_type in _CONVOLVING and wanted(node.name)]
     quiet = logging.root.manager.disable
     logging.disable(logging.WARNING)  # it advises steps that these graphs don't need
     try:
         quantization.quantize_static(
             model, target, _Examples(images), nodes_to_quantize=convolutions, per_channel=True, reduce_range=True,
-            op_types_to_quantize=["Conv", "Relu", "Add"], activation_type=quantization.QuantType.QUInt8,
+            op_types_to_quantize=_CONVOLVING, activation_type=quantization.QuantType.QUInt8,
             extra_options={"CalibMovingAverage": False},
         )  # fmt: skip
     finally:
         logging.disable(quiet)
-    model = onnx.load(target)
-    _quantise_linear_layers(model, images)
-    onnx.save(model, target)
 
 
 def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels]) -> None:
