@@ -22,15 +22,22 @@ class Band(Patch):
 
     ribs: list[list[list[float]]]
 
-    def place(self, u: float, v: float) -> Point:
+    def _in_source(self, u: float, v: float) -> Point:
         piece = min(max(int(u * (RIBS - 1)), 0), RIBS - 2)
         share, (first, second) = u * (RIBS - 1) - piece, self.ribs[piece : piece + 2]
         weights = (1 - share) * (1 - v), (1 - share) * v, share * (1 - v), share * v
         x, y = (sum(w * point[axis] for w, point in zip(weights, first + second, strict=True)) for axis in (0, 1))
-        return super().place(min(max(x, 0), 1), min(max(y, 0), 1))
+        return x, y
+
+    def place(self, u: float, v: float) -> Point:
+        return super().place(*(min(max(share, 0), 1) for share in self._in_source(u, v)))
+
+    def traced_back(self, ribs: Ribs) -> Ribs:
+        """Ribs in these pixels, as ribs in the patch that they were cut from."""
+        return np.array([[self._in_source(*end) for end in rib] for rib in ribs.tolist()])
 
 
-def measure(patch: Patch, ribs: Ribs) -> tuple[float, float]:
+def _measure(patch: Patch, ribs: Ribs) -> tuple[float, float]:
     """The band's length and height, in the patch's pixels."""
     points = ribs * (patch.width, patch.height)
     length = np.hypot(*np.diff(points.mean(1), axis=0).T).sum()
@@ -39,7 +46,7 @@ def measure(patch: Patch, ribs: Ribs) -> tuple[float, float]:
 
 def straighten(patch: Patch, ribs: Ribs, sides: float, ends: float) -> Band:
     """With margins in heights, above and below and at the ends. Past the patch is its border's usual colour."""
-    length, height = measure(patch, ribs)
+    length, height = _measure(patch, ribs)
     reach = min(ends * height / length, 1)
     along = np.linspace(-reach, 1 + reach, RIBS) * (RIBS - 1)
     piece = along.astype(int).clip(0, RIBS - 2)

@@ -39,7 +39,7 @@ class PhotoRules:
     crop_favour: float = 1.3
     sure: float = 0.8
     doubt: float = 0.3
-    settled: float = 0.6
+    settled: tuple[float, ...] = (0.6,)
     hopeless: float = -1
     """These three stand for a crop's `TurnRules` and `Effort`."""
 
@@ -61,7 +61,7 @@ class PhotoPipeline:
         rules: PhotoRules = RULES,
     ) -> None:
         self.finder, self.crops, self.calibration, self.rules = finder, crops, calibration, rules
-        self._finds = crops.for_finds(rules.doubt, settled=rules.settled, hopeless=rules.hopeless)
+        self._finds = crops.for_finds(rules.doubt, rules.settled, rules.hopeless)
 
     def read(
         self, photo: Pixels, constraint: Constraint | None = None, min_confidence: float = 0, threads: int = 1

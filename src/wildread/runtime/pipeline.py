@@ -47,13 +47,15 @@ class CropPipeline:
     ) -> None:
         self.viewer, self.calibration, self.rotate, self.decoding = viewer, calibration, rotate, decoding
         self.turn_rules, effort = TurnRules(), Effort()
-        self.search = Search(viewer, prior, effort if decoding is Decoding.FULL else replace(effort, settled=0))
+        self.search = Search(viewer, prior, effort if decoding is Decoding.FULL else replace(effort, settled=()))
 
-    def for_finds(self, doubt: float, **effort: float) -> "CropPipeline":
+    def for_finds(self, doubt: float, settled: tuple[float, ...], hopeless: float) -> "CropPipeline":
         """A copy for a photo's finds, which are straight already, nearly all upright, and often no text at all."""
         quick = copy.copy(self)
         quick.turn_rules = replace(self.turn_rules, doubt=doubt)
-        quick.search = Search(self.viewer, self.search.prior, replace(self.search.effort, **effort))
+        quick.search = Search(
+            self.viewer, self.search.prior, replace(self.search.effort, settled=settled, hopeless=hopeless)
+        )
         return quick
 
     def judge(self, pixels: Pixels) -> tuple[Verdict, int] | None:

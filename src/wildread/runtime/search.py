@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wildread.imaging.band import RIBS, straighten
+from wildread.imaging.band import RIBS, Band, straighten
 from wildread.imaging.prepare import Layout
 from wildread.runtime.looks import Look, Viewer
 from wildread.text.ctc import beam_search, log_likelihoods
@@ -23,14 +23,14 @@ class Effort:
 
     sure: float = 0.8
     """A first reading at least this likely, by both heads, is taken as it is."""
-    settled: float = 0.6
-    """A search whose best text has less than this share gets a second view."""
+    settled: tuple[float, ...] = (0.8, 0.45)
+    """A search whose best text has less than these shares gets a second view, and then a third."""
     hopeless: float = -math.inf
     """A first reading under this log-probability a character is given up."""
-    sides: float = 0.08
-    ends: float = 0.15
-    """The margins of the second view, in heights."""
-    trust: float = 0.3
+    sides: float = 0.13
+    ends: float = 0.22
+    """The margins of a later view, in heights."""
+    trust: float = 0.15
     """How much more a view counts, in nats, for each nat by which its frames are more decided."""
     beam: int = 8
     floor: float = 1e-2
@@ -82,17 +82,21 @@ class Search:
         if verdict.share >= self.effort.sure or first.fit < self.effort.hopeless * max(len(first.text), 3):
             return verdict
         verdict = Verdict(self.rank([look], [first.text, "", *self._propose(look)]), [look], searched=True)
-        if verdict.share >= self.effort.settled or look.slots is None:  # a joined line has no one view
-            return verdict
-        looks = [look, self._second_look(look)]
-        texts = [*(candidate.text for candidate in verdict.ranked), *self._propose(looks[1])]
-        return Verdict(self.rank(looks, texts), looks, searched=True)
+        for settled in self.effort.settled:
+            if verdict.share >= settled or look.slots is None:  # a joined line has no one view
+                break
+            looks = [*verdict.looks, self._look_again(verdict.looks)]
+            texts = [*(candidate.text for candidate in verdict.ranked[: self.effort.beam]), *self._propose(looks[-1])]
+            verdict = Verdict(self.rank(looks, texts), looks, searched=True)
+        return verdict
 
-    def _second_look(self, look: Look) -> Look:
-        """At the negative of the text's band, cut out and straightened."""
-        ribs = _LEVEL if look.band is None or look.layout.argmax() == Layout.STACKED else look.band
-        band = straighten(look.patch, ribs, self.effort.sides, self.effort.ends)
-        return self.viewer.look(replace(band, pixels=255 - band.pixels))
+    def _look_again(self, looks: list[Look]) -> Look:
+        """Along the band that the last look saw, straightened. Every other look is at the negative."""
+        last = looks[-1]
+        ribs = _LEVEL if last.band is None or looks[0].layout.argmax() == Layout.STACKED else last.band
+        ribs = last.patch.traced_back(ribs) if isinstance(last.patch, Band) else ribs
+        band = straighten(looks[0].patch, ribs, self.effort.sides, self.effort.ends)
+        return self.viewer.look(replace(band, pixels=255 - band.pixels) if len(looks) % 2 else band)
 
     def _propose(self, look: Look) -> list[str]:
         viewer, effort = self.viewer, self.effort
