@@ -1,6 +1,7 @@
 """A band stays on its text through drawing, framing, echoing and straightening."""
 
 import itertools
+import json
 
 import cv2
 import numpy as np
@@ -12,14 +13,16 @@ from PIL import Image
 from wildread.data.dice import Dice
 from wildread.data.framing import Surroundings
 from wildread.data.sample import Sample
-from wildread.imaging.band import RIBS, straighten
+from wildread.imaging.band import RIBS, ribs_of, straighten
 from wildread.imaging.geometry import Patch
-from wildread.imaging.prepare import prepare
+from wildread.imaging.prepare import Layout, choose_bucket, prepare
 from wildread.nn.presets import PRESETS
 from wildread.synth import lettering as setting
 from wildread.synth.camera import scene_pose, shoot
-from wildread.training.batches import collate
+from wildread.training.batches import collate, fits
 from wildread.training.echo import changed, echoed
+from wildread.training.recipe import DataSettings
+from wildread.training.samples import TrainingData
 
 COMPACT = PRESETS["vst-compact"]
 
@@ -56,6 +59,13 @@ def test_a_straightened_band_holds_the_band_and_knows_its_place(seed):
     assert band.place(0.5, 0.25) == pytest.approx(ribs[RIBS // 2, 0] * 300, abs=0.2)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_uneven_ribs_stretch_nothing(seed):
+    ribs, ramp = ribs_of(0, 0, 1, 1), np.tile(np.arange(240, dtype=np.uint8)[:, None], (40, 1, 3))
+    ribs[1:-1, :, 0] = np.sort(np.random.default_rng(seed).random(RIBS - 2))[:, None]
+    assert np.abs(straighten(Patch.whole(ramp), ribs, 0, 0).pixels.astype(int) - ramp).max() <= 1
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_any_ribs_give_a_small_band_inside_the_patch(seed):
     random = np.random.default_rng(seed)
@@ -81,6 +91,18 @@ def test_a_word_of_a_photo_is_framed_with_its_band(seed):
     photo, ribs = white_arc(seed)
     crop, band = Surroundings.of(photo, (outline(ribs) * 300).tolist()).frame(Dice(seed))
     assert overlap(inside(band, crop), crop[..., 0] > 127) > 0.8
+
+
+@pytest.mark.parametrize(("preset", "text"), [("vst-compact", "ab" * 20), ("vst-f", "&")])
+def test_every_framed_word_fits_its_input(tmp_path, preset, text):
+    Image.new("RGB", (700, 400)).save(tmp_path / "a.png")
+    words = [{"transcription": text, "points": [[50, 20], [575, 311], [557, 342], [32, 51]]}]
+    (tmp_path / "labels.txt").write_text(f"a.png\t{json.dumps(words)}\n")
+    config = PRESETS[preset]
+    data = TrainingData(DataSettings(real=[{"path": tmp_path / "labels.txt"}], real_share=1), config)
+    samples = [s for s in itertools.islice(data.samples("a"), 60) if s.layout in (None, Layout.UPRIGHT)]
+    assert all(fits(s.text, choose_bucket(s.image, config.buckets), config) for s in samples)
+    assert any(s.band is not None for s in samples)
 
 
 def arcs():

@@ -7,7 +7,7 @@ from helpers import draw
 
 from wildread import ModelError
 from wildread.data.sample import Sample
-from wildread.imaging.band import RIBS
+from wildread.imaging.band import ribs_of
 from wildread.imaging.prepare import Bucket, Layout, prepare
 from wildread.nn.attention import FeedForward, SelfAttention
 from wildread.nn.backend import TorchBackend
@@ -24,7 +24,7 @@ from wildread.training.optimisers import make_optimisers
 from wildread.training.recipe import OptimiserSettings
 
 WORDS = ["cat", "1000", "b7"]
-LEVEL = np.array([[(x, 0.1), (x, 0.9)] for x in np.linspace(0.1, 0.9, RIBS)])
+LEVEL = ribs_of(0.1, 0.1, 0.9, 0.9)
 ABLATIONS = {
     "CV": {"aligner": False, "interaction_layers": 0, "semantic_layers": 0},
     "with a band head": {"band_head": True},

@@ -103,6 +103,7 @@ def test_constraints_pick_out_words_and_runs(reader, photo, constraint, texts):
         ("25 4.50", r"\d+\.\d\d", ["4.50"]),
         ("482 937", r"\d{6}", ["482937"]),
         ("482 937 56", r"\d{6}", []),
+        ("482 937 56,00", r"\d{6}", []),
         ("56 482 937", r"\d{6}", []),
         ("AB12 CDE", r"[A-Z0-9]{4,8}", ["AB12CDE"]),
         ("AB12\nCDE", r"[A-Z]{2}\d{2} ?[A-Z]{3}", ["AB12 CDE"]),

@@ -25,8 +25,10 @@ def test_a_model_folder_gives_what_it_gave(device):
     assert len(pipeline.judge(RAMP)[0].looks) > 1
 
 
-def test_a_run_goes_on(tmp_path):
+@pytest.mark.parametrize("start", [False, True], ids=["from a preset", "from a shipped model that has changed"])
+def test_a_run_goes_on(tmp_path, start):
     run, recipe = RunFolder(shutil.copytree(RUN, tmp_path / "run")), tmp_path / "recipe.toml"
-    recipe.write_text(run.recipe.read_text().replace("samples = 40", "samples = 48").replace('"fonts"', f"'{FONTS}'"))
+    settings = run.recipe.read_text().replace("samples = 40", "samples = 48").replace('"fonts"', f"'{FONTS}'")
+    recipe.write_text('start = "vst"\n' + settings[settings.index("[budget]") :] if start else settings)
     assert ModelFolder(train(recipe, run.path)).training["samples"] == 48
     assert [row["step"] for row in run.rows()] == [10, 12]

@@ -50,8 +50,7 @@ class Reader:
         rotate: bool = True,
         decoding: str = "full",
     ) -> None:
-        if threads is not None and threads < 1:
-            raise WildreadError(f"threads must be 1 or more, not {threads}")
+        _check_threads(threads)
         if decoding not in list(Decoding):
             raise WildreadError(f"decoding is one of {', '.join(Decoding)}, not {decoding!r}")
         folder = ModelFolder(model)
@@ -114,6 +113,7 @@ class Reader:
         """As `crop_reader`, for photos. Each has one thread by default, so that the caller can read several at once."""
         constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
         _check_chance(min_confidence)
+        _check_threads(threads)
         pipeline = self.photo_pipeline
         return lambda image, name: pipeline.read(load_image(image, name), constraint, min_confidence, threads)
 
@@ -183,6 +183,11 @@ class Reader:
 
     def __setstate__(self, settings: dict[str, Any]) -> None:
         Reader.__init__(self, **settings)
+
+
+def _check_threads(threads: int | None) -> None:
+    if threads is not None and threads < 1:
+        raise WildreadError(f"threads must be 1 or more, not {threads}")
 
 
 def _check_chance(min_confidence: float) -> None:

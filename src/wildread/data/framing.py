@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from wildread.data.dice import Dice
-from wildread.imaging.band import RIBS, Ribs
+from wildread.imaging.band import RIBS, Ribs, ribs_of
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.strip import Strip
 from wildread.results import Polygon
@@ -24,7 +24,7 @@ class Surroundings(NamedTuple):
     @classmethod
     def of(cls, photo: Pixels, polygon: Polygon) -> "Surroundings":
         strip = Strip.of(polygon)
-        size, reach = np.array(photo.shape[1::-1]), 0.7 * strip.height + 0.15 * strip.length
+        size, reach = np.array(photo.shape[1::-1]), 0.7 * strip.height + min(0.15 * strip.length, strip.height)
         low = (strip.outline.min(0) - reach).clip(0, size - 1).astype(int)
         high = (strip.outline.max(0) + reach).clip(low + 1, size).astype(int)
         kept = np.ceil((high - low) * min(_MOST_HEIGHT / strip.height, 1)).astype(int)
@@ -56,7 +56,7 @@ class Surroundings(NamedTuple):
 
 
 def _ribs(strip: Strip) -> Ribs:
-    return strip.place([(along, down) for along in np.linspace(0, 1, RIBS) for down in (0, 1)]).reshape(RIBS, 2, 2)
+    return strip.place(ribs_of(0, 0, 1, 1)).reshape(RIBS, 2, 2)
 
 
 def _straightened(pixels: Pixels, strip: Strip, margins: Pixels, dice: Dice) -> tuple[Pixels, Ribs]:
@@ -65,6 +65,5 @@ def _straightened(pixels: Pixels, strip: Strip, margins: Pixels, dice: Dice) -> 
     along = np.linspace(-before, 1 + after, RIBS)
     shake = dice.noise(2, RIBS)[..., :2] * 0.025 * min(strip.height, strip.length / 3)
     top, bottom = (strip.place([(u, v) for u in along]) for v in (-above, 1 + below))
-    ribs = np.array([[(u, 0), (u, 1)] for u in np.linspace(0, 1, RIBS)])
     crop = Strip(top + shake[0], bottom + shake[1]).cut(pixels)
-    return crop, (ribs + np.array([before, above])) / [1 + before + after, 1 + above + below]
+    return crop, ribs_of(before, above, 1 + before, 1 + above) / [1 + before + after, 1 + above + below]

@@ -18,7 +18,10 @@ _HEIGHT = 40
 
 @dataclass(frozen=True)
 class Band(Patch):
-    """Straightened pixels. `origin`, `across` and `down` are those of the patch that they were cut from."""
+    """Straightened pixels, to look at but not to cut again.
+
+    `origin`, `across` and `down` are those of the patch that they were cut from.
+    """
 
     ribs: list[list[list[float]]]
 
@@ -37,20 +40,20 @@ class Band(Patch):
         return np.array([[self._in_source(*end) for end in rib] for rib in ribs.tolist()])
 
 
-def _measure(patch: Patch, ribs: Ribs) -> tuple[float, float]:
-    """The band's length and height, in the patch's pixels."""
-    points = ribs * (patch.width, patch.height)
-    length = np.hypot(*np.diff(points.mean(1), axis=0).T).sum()
-    return float(length) + 1e-3, float(np.hypot(*(points[:, 1] - points[:, 0]).T).mean()) + 1e-3
+def ribs_of(left: float, top: float, right: float, bottom: float, count: int = RIBS) -> Ribs:
+    return np.array([[(x, top), (x, bottom)] for x in (left + (right - left) * n / (count - 1) for n in range(count))])
 
 
 def straighten(patch: Patch, ribs: Ribs, sides: float, ends: float) -> Band:
     """With margins in heights, above and below and at the ends. Past the patch is its border's usual colour."""
-    length, height = _measure(patch, ribs)
+    points = ribs * (patch.width, patch.height)
+    steps = np.hypot(*np.diff(points.mean(1), axis=0).T) + 1e-3
+    length, height = float(steps.sum()), float(np.hypot(*(points[:, 1] - points[:, 0]).T).mean()) + 1e-3
     reach = min(ends * height / length, 1)
-    along = np.linspace(-reach, 1 + reach, RIBS) * (RIBS - 1)
-    piece = along.astype(int).clip(0, RIBS - 2)
-    ribs = ribs[piece] + (ribs[piece + 1] - ribs[piece]) * (along - piece)[:, None, None]
+    # The network spaces its ribs unevenly, which would stretch a full stop into a dash.
+    starts, along = steps.cumsum() - steps, np.linspace(-reach, 1 + reach, RIBS) * length
+    piece = (starts.searchsorted(along) - 1).clip(0)
+    ribs = ribs[piece] + (ribs[piece + 1] - ribs[piece]) * ((along - starts[piece]) / steps[piece])[:, None, None]
     ribs = ribs + (ribs - ribs[:, ::-1]) * sides
 
     aspect = min(length * (1 + 2 * reach) / (height * (1 + 2 * sides)), 2 * patch.aspect + 6)

@@ -60,7 +60,7 @@ def _may_close_up(line: list[Word], alone: list[Word | None], start: int, end: i
     texts = [word.reading.text for word in line]
     if not re.search(r"\d \d", " ".join(texts[start:end])):
         return not all(alone[start:end])
-    runs_on = any(0 < edge < len(line) and (texts[edge - 1] + texts[edge]).isdigit() for edge in (start, end))
+    runs_on = any(0 < edge < len(line) and (texts[edge - 1][-1] + texts[edge][0]).isdigit() for edge in (start, end))
     return not (runs_on or any(alone[start:end]))
 
 

@@ -38,13 +38,6 @@ class PhotoRules:
     """An image may be a crop if its short side is under the first, or a word is as high as this share of it."""
     crop_favour: float = 1.3
     sure: float = 0.8
-    doubt: float = 0.3
-    settled: tuple[float, ...] = (0.6,)
-    hopeless: float = -1
-    """These three stand for a crop's `TurnRules` and `Effort`."""
-
-
-RULES = PhotoRules()
 
 
 def signs(word: Word, core: float) -> dict[str, float]:
@@ -58,10 +51,9 @@ class PhotoPipeline:
         finder: Finder,
         crops: CropPipeline,
         calibration: Mapping[str, float] = UNFITTED,
-        rules: PhotoRules = RULES,
     ) -> None:
-        self.finder, self.crops, self.calibration, self.rules = finder, crops, calibration, rules
-        self._finds = crops.for_finds(rules.doubt, rules.settled, rules.hopeless)
+        self.finder, self.crops, self.calibration, self.rules = finder, crops, calibration, PhotoRules()
+        self._finds = crops.for_finds()
 
     def read(
         self, photo: Pixels, constraint: Constraint | None = None, min_confidence: float = 0, threads: int = 1
@@ -156,7 +148,7 @@ def _unexplained(finds: list[Find], sure: list[Strip]) -> list[Find]:
         find
         for find in finds
         if not any(
-            find.strip.length < sure[number].length + 0.5 * sure[number].height and _overlap(sure[number], find.strip)
+            find.strip.length < sure[number].length + 0.2 * sure[number].height and _overlap(sure[number], find.strip)
             for number in neighbours.near(find.strip.outline)
         )
     ]

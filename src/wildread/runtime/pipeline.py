@@ -20,7 +20,7 @@ from wildread.text.prior import WordPrior
 
 MAX_ASPECT = 400
 """The longest line, in heights: about 900 characters."""
-_SMALLEST_SIDE, _AMPLE_SIDE = 4, 96
+SMALLEST_SIDE, AMPLE_SIDE = 4, 96
 
 
 class Decoding(StrEnum):
@@ -49,25 +49,24 @@ class CropPipeline:
         self.turn_rules, effort = TurnRules(), Effort()
         self.search = Search(viewer, prior, effort if decoding is Decoding.FULL else replace(effort, settled=()))
 
-    def for_finds(self, doubt: float, settled: tuple[float, ...], hopeless: float) -> "CropPipeline":
+    def for_finds(self) -> "CropPipeline":
         """A copy for a photo's finds, which are straight already, nearly all upright, and often no text at all."""
         quick = copy.copy(self)
-        quick.turn_rules = replace(self.turn_rules, doubt=doubt)
-        quick.search = Search(
-            self.viewer, self.search.prior, replace(self.search.effort, settled=settled, hopeless=hopeless)
-        )
+        quick.turn_rules = replace(self.turn_rules, doubt=0.3)
+        settled = (0.6,) if self.decoding is Decoding.FULL else ()
+        quick.search = Search(self.viewer, self.search.prior, replace(self.search.effort, settled=settled, hopeless=-1))
         return quick
 
     def judge(self, pixels: Pixels) -> tuple[Verdict, int] | None:
         """The ranked texts and their angle, or None where there is nothing to look at."""
         whole = Patch.whole(pixels)
-        if min(whole.height, whole.width) < _SMALLEST_SIDE or not (patch := whole.trimmed()):
+        if min(whole.height, whole.width) < SMALLEST_SIDE or not (patch := whole.trimmed()):
             return None
         if _length(patch) > MAX_ASPECT:
             if _length(whole) > MAX_ASPECT:
                 raise ImageError(f"a line may be at most {MAX_ASPECT} times as long as it is high")
             patch = whole  # a rule across a blank field
-        look, angle = orient(self.viewer, patch.shrunk(_AMPLE_SIDE), self.rotate, self.turn_rules)
+        look, angle = orient(self.viewer, patch.shrunk(AMPLE_SIDE), self.rotate, self.turn_rules)
         return self._verdict(look), angle
 
     def _verdict(self, look: Look) -> Verdict:

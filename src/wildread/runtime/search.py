@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wildread.imaging.band import RIBS, Band, straighten
+from wildread.imaging.band import Band, ribs_of, straighten
 from wildread.imaging.prepare import Layout
 from wildread.runtime.looks import Look, Viewer
 from wildread.text.ctc import beam_search, log_likelihoods
 from wildread.text.prior import WordPrior
 
-_LEVEL = np.array([[(x, 0.14), (x, 0.86)] for x in np.linspace(0, 1, RIBS)])
+_LEVEL = ribs_of(0, 0.14, 1, 0.86)
 """The band to assume where the network gives none."""
 
 
@@ -30,8 +30,6 @@ class Effort:
     sides: float = 0.13
     ends: float = 0.22
     """The margins of a later view, in heights."""
-    trust: float = 0.15
-    """How much more a view counts, in nats, for each nat by which its frames are more decided."""
     beam: int = 8
     floor: float = 1e-2
     head_weight: float = 0.3
@@ -57,7 +55,7 @@ class Verdict(NamedTuple):
     @property
     def clearest(self) -> Look:
         """The look to take letter case and places from."""
-        return max(self.looks, key=lambda look: look.decidedness) if self.looks[1:] else self.looks[0]
+        return max(self.looks, key=lambda look: (bool(look.spelt), look.decidedness))
 
     @property
     def share(self) -> float:
@@ -110,14 +108,10 @@ class Search:
         distinct, weight = list(dict.fromkeys(map(tidy, texts))), self.effort.head_weight
         classes = [self.viewer.alphabet.encode(text) for text in distinct]
         fits = np.zeros(len(distinct))
-        decided = np.array([look.decidedness for look in looks] if looks[1:] else [0.0])
-        trust = np.exp(self.effort.trust * (decided - decided.max()))
-        for look, part in zip(looks, trust / trust.sum(), strict=True):
+        for look in looks:
             ctc, head = log_likelihoods(look.folded, classes), self.viewer.head_scores(look, distinct)
-            fits += part * (
-                ctc if head is None else (1 - weight) * ctc + weight * np.maximum(head, self.effort.head_floor)
-            )
-        fits = np.minimum(fits, 0)
+            fits += ctc if head is None else (1 - weight) * ctc + weight * np.maximum(head, self.effort.head_floor)
+        fits = np.minimum(fits / len(looks), 0)
         doubt = 1 - math.exp(fits.max())  # so that the prior can't correct what is plainly written
         bonuses = [self.prior.bonus(text) if self.prior else 0.0 for text in distinct]
         candidates = (

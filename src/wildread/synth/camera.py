@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from wildread.data.dice import Dice
-from wildread.imaging.band import RIBS, Ribs
+from wildread.imaging.band import RIBS, Ribs, ribs_of
 from wildread.imaging.prepare import Pixels
 from wildread.synth.faces import CAP_HEIGHT
 from wildread.synth.lettering import Lettering
@@ -54,7 +54,7 @@ def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
     view = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ tilt
 
     def see(flat: Pixels) -> Pixels:
-        points = (flat - centre).T
+        points = (flat.reshape(-1, 2) - centre).T
         if radius:
             reach, angle = radius - points[1], points[0] / radius
             points = np.array([reach * np.sin(angle), radius - reach * np.cos(angle)])
@@ -88,20 +88,14 @@ def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
         mask = cv2.warpPerspective(ink, back, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     detail = scale * min(CAP_HEIGHT, 1.3 * max(lettering.pitch, 14) * pose.stretch)
     standoff = 0.08 * (lettering.text_box[3] - lettering.text_box[1])  # as people outline words
-    band = (see(_ribs(np.add(lettering.text_box, np.repeat([-standoff, standoff], 2)), RIBS)) - low) / span
+    band = (see(ribs_of(*np.add(lettering.text_box, np.repeat([-standoff, standoff], 2)))) - low) / span
     beyond = None
     if lettering.panel:
-        outline = ((see(_ribs(lettering.panel, 16)) - low) * scale * 16).astype(np.int32)
-        beyond = np.full(mask.shape, 255, np.uint8)
-        cv2.fillPoly(beyond, [np.vstack([outline[::2], outline[::-2]])], 0, cv2.LINE_AA, 4)
-        beyond = beyond * np.float32(1 / 255)
+        outline = ((see(ribs_of(*lettering.panel, 16)) - low) * scale * 16).astype(np.int32)
+        outside = np.full(mask.shape, 255, np.uint8)
+        cv2.fillPoly(outside, [np.vstack([outline[::2], outline[::-2]])], 0, cv2.LINE_AA, 4)
+        beyond = outside * np.float32(1 / 255)
     return Shot(mask * np.float32(1 / 255), detail, band.reshape(RIBS, 2, 2), beyond)
-
-
-def _ribs(box: Pixels | tuple[float, ...], count: int) -> Pixels:
-    """Points on a box's top and bottom in turn, from left to right."""
-    left, top, right, bottom = box
-    return np.array([(left + (right - left) * n / (count - 1), y) for n in range(count) for y in (top, bottom)])
 
 
 def scene_pose(dice: Dice, length: int) -> Pose:

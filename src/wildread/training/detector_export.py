@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -104,29 +105,27 @@ def _finder(graph: Path) -> Finder:
 def _choose_precision(graph: Path, sets: PhotoSets) -> tuple[str, dict[str, float]]:
     """Put an int8 graph in the float one's place if it finds as well. Returns each set's detection F."""
     scores = detection_scores(_finder(graph), sets)
-    # Around a word, so that the scales suit text.
-    around = (
-        cv2.getRectSubPix(
-            pixels,
-            (_PROBE_SIDE,) * 2,
-            np.mean(words[0].polygon, 0).clip(0, np.subtract(pixels.shape[1::-1], 1)).tolist(),
-        )
-        for name in sets.names
-        for pixels, words in itertools.islice(sets.photos(name), _INT8_NEEDS_PHOTOS)
-        if words
-    )
-    if len(windows := list(around)) < _INT8_NEEDS_PHOTOS:
+    windows = [window for name in sets.names for window in itertools.islice(_probes(sets, name), _INT8_NEEDS_PHOTOS)]
+    if len(windows) < _INT8_NEEDS_PHOTOS:
         return "float32", scores
     smaller = graph.with_name("int8.onnx")
     quantise_detector(graph, smaller, windows)
     rounded = detection_scores(_finder(smaller), sets)
-    cost = (sum(scores.values()) - sum(rounded.values())) / len(scores)
+    cost = statistics.mean(scores[name] - rounded[name] for name in sets.files or sets.names)
     log.info("int8 costs %.2f points.", cost)
     if cost > _INT8_MAY_COST:
         smaller.unlink()
         return "float32", scores
     smaller.replace(graph)
     return "int8", rounded
+
+
+def _probes(sets: PhotoSets, name: str) -> Iterator[Pixels]:
+    """A window around a word of each photo, so that int8's scales suit text."""
+    for pixels, words in sets.photos(name):
+        if words:
+            middle = np.mean(words[0].polygon, 0).clip(0, np.subtract(pixels.shape[1::-1], 1))
+            yield cv2.getRectSubPix(pixels, (_PROBE_SIDE, _PROBE_SIDE), middle.tolist())
 
 
 def _calibrate(pipeline: PhotoPipeline, sets: PhotoSets) -> dict[str, float]:

@@ -85,7 +85,7 @@ class Trainer:
         terms = self.objective(self.model, batch)
         loss = torch.stack(list(terms.values())).sum()
         self.accelerator.backward(loss * weight)
-        return {name: term.detach() for name, term in ({"loss": loss} | terms).items()}  # read later, so a GPU runs on
+        return {name: term.detach() for name, term in ({"loss": loss} | terms).items()}
 
     def _step(self, rate: float) -> None:
         for optimiser in self.optimisers:

@@ -120,15 +120,18 @@ class Recipe(Section):
     validation: ValidationSettings = ValidationSettings()
     optimiser: OptimiserSettings = OptimiserSettings()
 
-    def network(self) -> NetworkConfig | DetectorConfig:
-        """The preset, or else the starting model's network, with the recipe's changes."""
+    def network(self, stored: dict[str, Any] | None = None) -> NetworkConfig | DetectorConfig:
+        """The preset, or else the starting model's network, with the recipe's changes.
+
+        A run's `stored` network stands for the starting model's, which an upgrade may have replaced.
+        """
         changes, presets = dict(self.model), {**PRESETS, "detector": DETECTOR}
         if preset := changes.pop("preset", None):
             if preset not in presets:
                 raise RecipeError(f"model.preset: {preset!r} is not one of {', '.join(presets)}")
             settings = presets[preset].model_dump()
         elif self.start:
-            settings = ModelFolder(self.start).network
+            settings = stored or ModelFolder(self.start).network
         else:
             raise RecipeError("the recipe needs model.preset or start")
         try:
@@ -145,7 +148,8 @@ def read_recipe(path: Path) -> Recipe:
         if isinstance(start := settings.get("start"), str):
             settings["start"] = str(locate(start, beside=path.parent))
         recipe = Recipe.model_validate(settings, context=path.parent)
-        recipe.network()
+        if isinstance(recipe.network(), DetectorConfig) and recipe.data.showings > 1:
+            raise RecipeError("data.showings: only a recogniser can be shown a sample again")
     except ValidationError as error:
         keys = [
             *Recipe.model_fields,

@@ -64,9 +64,10 @@ class TrainingData:
         dice = Dice(seed)
         for pixels, text, punctuated, around in self._crops.endless(dice):
             layout = None
-            if around:
-                image, band = around.frame(dice)
-                image = reshoot(image, dice, min(0.6 * around.strip.height, 1.2 * around.strip.length / len(text)))
+            image, band = around.frame(dice) if around else (pixels, None)
+            if around and fits(text, choose_bucket(image, self.config.buckets), self.config):
+                pitch = around.strip.length / max(len(text), 1)
+                image = reshoot(image, dice, min(0.6 * around.strip.height, 1.2 * pitch))
             else:
                 image, band = augment(pixels, len(text), dice), None
             # Taught on drawn text alone, the layout head takes hard real crops for turned ones.

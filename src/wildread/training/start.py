@@ -39,13 +39,13 @@ def take_weights(network: Network, folder: ModelFolder) -> None:
 
 def with_recipe(history: dict[str, Any], recipe: Recipe, name: str) -> dict[str, Any]:
     """Add a recipe's data to all that has gone into some weights."""
-    credits = [history.get("credit", ""), recipe.data.credit.strip()]
+    credits = [*history.get("credit", "").split("\n\n"), *recipe.data.credit.strip().split("\n\n")]
     return {
         "samples": history.get("samples", 0),
         "hours": history.get("hours", 0),
         "recipe": name,
         "real_sets": sorted({*history.get("real_sets", ()), *(source.path.stem for source in recipe.data.real)}),
-        "credit": credits[0] if credits[1] in credits[0] else "\n\n".join(credits).strip(),
+        "credit": "\n\n".join(dict.fromkeys(credits)).strip(),
     }
 
 

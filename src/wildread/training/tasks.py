@@ -55,7 +55,7 @@ class Detection:
 Task = Recognition | Detection
 
 
-def task_for(recipe: Recipe, judging: bool) -> Task:
+def task_for(recipe: Recipe, judging: bool, stored: dict[str, Any] | None) -> Task:
     """Of several processes, only the first is `judging`."""
-    config = recipe.network()
+    config = recipe.network(stored)
     return Detection(recipe, config) if isinstance(config, DetectorConfig) else Recognition(recipe, config, judging)

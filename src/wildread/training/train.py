@@ -22,7 +22,7 @@ from wildread.training.loop import Trainer, Watcher
 from wildread.training.recipe import Recipe, read_recipe
 from wildread.training.run_folder import RunFolder, read_header
 from wildread.training.start import take_weights, with_recipe, with_tally
-from wildread.training.tasks import Recognition, Task, task_for
+from wildread.training.tasks import Task, task_for
 
 log = logging.getLogger(__name__)
 
@@ -70,8 +70,9 @@ def _fit(
     recipe: Recipe, run: RunFolder, accelerator: Accelerator, watch: Watcher, recipe_path: Path | None = None
 ) -> Task:
     torch.manual_seed(recipe.seed)
-    task = task_for(recipe, judging=recipe_path is not None)
-    start = ModelFolder(recipe.start) if recipe.start and not run.checkpoint.exists() else None
+    stored = read_header(run.checkpoint)[0] if run.checkpoint.exists() else None
+    task = task_for(recipe, judging=recipe_path is not None, stored=stored)
+    start = ModelFolder(recipe.start) if recipe.start and not stored else None
     if start:
         take_weights(task.network, start)
     trainer = Trainer(recipe, task.network, run, accelerator)
@@ -96,9 +97,7 @@ def _fit(
     workers = recipe.workers if recipe.workers is not None else _cores_each() - 1 if on_gpu else 0
     seed = f"{recipe.seed} {accelerator.process_index} {tally.step}"
     loader = torch.utils.data.DataLoader(task.stream(seed), batch_size=None, num_workers=workers, pin_memory=on_gpu)
-    echoing = recipe.data.showings > 1 and isinstance(task, Recognition)
-    trainer.fit(
-        echoed(loader, recipe.data.showings, accelerator.device, seed) if echoing else loader, task.validate, report
-    )
+    showings = recipe.data.showings
+    trainer.fit(echoed(loader, showings, accelerator.device, seed) if showings > 1 else loader, task.validate, report)
     accelerator.end_training()
     return task

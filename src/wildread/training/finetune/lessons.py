@@ -17,7 +17,7 @@ from wildread.imaging.geometry import Patch
 from wildread.imaging.prepare import Bucket, Layout, choose_bucket
 from wildread.nn.recogniser import RecogniserConfig
 from wildread.runtime.looks import Viewer
-from wildread.runtime.pipeline import MAX_ASPECT
+from wildread.runtime.pipeline import AMPLE_SIDE, MAX_ASPECT, SMALLEST_SIDE
 from wildread.runtime.workers import in_order
 from wildread.training.batches import fits
 from wildread.training.finetune.layouts import UPRIGHT, Lie, arrange, find_lie, guess_lie
@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 
 MOST_ROWS = 100_000
 _ALWAYS_LOADED = 2000
-_SMALLEST_SIDE, _AMPLE_SIDE = 4, 64
 
 
 class Lesson(NamedTuple):
@@ -110,7 +109,7 @@ def _see(crop: LabelledCrop, viewer: Viewer) -> _Seen | LeftOut:
         return LeftOut(str(error), "the image can't be read")
     if not patch:
         return LeftOut(crop.origin, "the image is blank")
-    if min(patch.height, patch.width) < _SMALLEST_SIDE or not 1 / MAX_ASPECT <= patch.aspect <= MAX_ASPECT:
+    if min(patch.height, patch.width) < SMALLEST_SIDE or not 1 / MAX_ASPECT <= patch.aspect <= MAX_ASPECT:
         return LeftOut(crop.origin, "the image is too thin to read")
-    patch = Patch.whole(patch.shrunk(_AMPLE_SIDE).pixels.copy())  # a view would keep the whole image in memory
+    patch = Patch.whole(patch.shrunk(AMPLE_SIDE).pixels.copy())  # a view would keep the whole image in memory
     return _Seen(crop, patch, find_lie(viewer, patch, crop.text))
