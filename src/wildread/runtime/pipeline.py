@@ -65,7 +65,9 @@ class CropPipeline:
         if _length(patch) > MAX_ASPECT:
             if _length(whole) > MAX_ASPECT:
                 raise ImageError(f"a line may be at most {MAX_ASPECT} times as long as it is high")
-            patch = whole  # a rule across a blank field
+            if min(patch.height, patch.width) < 2 * SMALLEST_SIDE:  # a rule across a blank field
+                return None
+            patch = whole
         look, angle = orient(self.viewer, patch.shrunk(AMPLE_SIDE), self.rotate, self.turn_rules)
         return self._verdict(look), angle
 

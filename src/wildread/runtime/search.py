@@ -23,16 +23,18 @@ class Effort:
 
     sure: float = 0.8
     """A first reading at least this likely, by both heads, is taken as it is."""
-    settled: tuple[float, ...] = (0.8, 0.45)
+    settled: tuple[float, ...] = (0.65, 0.45)
     """A search whose best text has less than these shares gets a second view, and then a third."""
+    poor: float = -2.5
+    """A best text that fits the first view worse than this gets a second, however few its rivals."""
     hopeless: float = -math.inf
     """A first reading under this log-probability a character is given up."""
-    sides: float = 0.13
-    ends: float = 0.22
+    sides: float = 0.08
+    ends: float = 0.16
     """The margins of a later view, in heights."""
     beam: int = 8
     floor: float = 1e-2
-    head_weight: float = 0.3
+    head_weight: float = 0.4
     head_floor: float = -10
     """One miscounted slot throws all later ones off, so the paper's head can object only this much."""
 
@@ -81,7 +83,8 @@ class Search:
             return verdict
         verdict = Verdict(self.rank([look], [first.text, "", *self._propose(look)]), [look], searched=True)
         for settled in self.effort.settled:
-            if verdict.share >= settled or look.slots is None:  # a joined line has no one view
+            poor = len(verdict.looks) == 1 and verdict.ranked[0].fit < self.effort.poor
+            if (verdict.share >= settled and not poor) or look.slots is None:  # a joined line has no one view
                 break
             looks = [*verdict.looks, self._look_again(verdict.looks)]
             texts = [*(candidate.text for candidate in verdict.ranked[: self.effort.beam]), *self._propose(looks[-1])]
