@@ -11,6 +11,16 @@ def _split(x: Tensor, heads: int, width: int) -> Tensor:
     return x.reshape(x.shape[0], -1, heads, width // heads).transpose(1, 2)  # batch, head, token, channel
 
 
+def _attend(query: Tensor, key: Tensor, value: Tensor, causal: bool) -> Tensor:
+    if not (query.is_cpu and query.dtype == torch.bfloat16):
+        return F.scaled_dot_product_attention(query, key, value, is_causal=causal)
+    # Here torch's own kernel takes six times as long.
+    scores = query * query.shape[3] ** -0.5 @ key.mT
+    if causal:
+        scores = scores + scores.new_full(scores.shape[2:], -torch.inf).triu(1)
+    return scores.softmax(3) @ value
+
+
 class SelfAttention(nn.Module):
     """STRTrans's equations 3 to 8, and VST's equation 2."""
 
@@ -22,7 +32,7 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         query, key, value = _split(self.qkv(self.norm(x)), 3 * self.heads, 3 * self.width).split(self.heads, 1)
-        mixed = F.scaled_dot_product_attention(query, key, value, is_causal=self.causal)
+        mixed = _attend(query, key, value, self.causal)
         return x + self.out(mixed.transpose(1, 2).reshape(x.shape))
 
 

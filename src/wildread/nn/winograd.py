@@ -57,7 +57,8 @@ class Conv3x3(nn.Conv2d):
         super().__init__(inputs, outputs, 3, padding=1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and x.is_cpu and x.shape[1] >= _LEAST_CHANNELS and x[:, 0].numel() >= _LEAST_CELLS):
+        pays = self.training and x.is_cpu and x.shape[1] >= _LEAST_CHANNELS and x[:, 0].numel() >= _LEAST_CELLS
+        if not pays or torch.is_autocast_enabled("cpu"):  # the transforms need float32's digits
             return super().forward(x)
         (height, width), x = x.shape[2:], x.permute(0, 2, 3, 1)
         if height % 4 or width % 4:

@@ -23,16 +23,28 @@ Watcher = Callable[[float, dict[str, Any]], None]
 """Told the share of the budget that is spent, and the newest row of the metrics log."""
 
 
+class _Taught(torch.nn.Module):
+    """accelerate lowers the precision of the module that it is given. Validation and export need all of it."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, *inputs: torch.Tensor) -> Any:
+        return self.network(*inputs)
+
+
 class Trainer:
     def __init__(self, recipe: Recipe, network: Network, run: RunFolder, accelerator: Accelerator) -> None:
         self.recipe, self.run, self.accelerator = recipe, run, accelerator
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimisers = make_optimisers(network, recipe.optimiser)
+        dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
+        self.optimisers = make_optimisers(network, recipe.optimiser, dtype)
         self.tally = run.resume(network, self.optimisers) if run.checkpoint.exists() else Tally()
         judge = recipe.validation.model_dump_json(exclude={"times"})
         if self.tally.judged_by != judge:  # scores on other sets don't compare
             self.tally.best_score, self.tally.judged_by = -1, judge
-        self.model = accelerator.prepare_model(network)
+        self.model = accelerator.prepare_model(_Taught(network))
         self.scaler = accelerator.scaler or torch.amp.GradScaler(enabled=False)
         self.objective = objective(network)
 

@@ -1,4 +1,4 @@
-"""Muon (Jordan et al., 2024). torch's own takes only matrices, and is slow on a CPU in bfloat16."""
+"""Muon (Jordan et al., 2024). torch's own takes only matrices, and always works in bfloat16, which many CPUs lack."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -23,8 +23,9 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Orthogonalised momentum, scaled so that AdamW's rates suit it. Processes share the work."""
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+    def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
+        self.dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -41,7 +42,8 @@ class Muon(torch.optim.Optimizer):
                 state["momentum"].lerp_(parameter.grad, 1 - _MOMENTUM)
                 if number % processes == rank:
                     matrix = parameter.grad.lerp(state["momentum"], _MOMENTUM).reshape(len(parameter), -1)
-                    update.view_as(matrix).copy_(orthogonalise(matrix)).mul_(0.2 * max(matrix.shape) ** 0.5)
+                    update.view_as(matrix).copy_(orthogonalise(matrix.to(self.dtype)))
+                    update.mul_(0.2 * max(matrix.shape) ** 0.5)
             if processes > 1:
                 dist.all_reduce(joined)
             for parameter, update in zip(parameters, updates, strict=True):

@@ -7,7 +7,10 @@ from wildread.training.muon import Muon
 from wildread.training.recipe import OptimiserSettings
 
 
-def make_optimisers(network: nn.Module, settings: OptimiserSettings) -> list[torch.optim.Optimizer]:
+def make_optimisers(
+    network: nn.Module, settings: OptimiserSettings, dtype: torch.dtype = torch.float32
+) -> list[torch.optim.Optimizer]:
+    """Muon orthogonalises in `dtype`."""
     rate, decay = settings.rate, settings.weight_decay
     if settings.name == "adam":
         return [torch.optim.Adam(network.parameters(), rate, weight_decay=decay)]
@@ -22,7 +25,9 @@ def make_optimisers(network: nn.Module, settings: OptimiserSettings) -> list[tor
     taken = set(hidden)
     others = [parameter for parameter in network.parameters() if parameter not in taken]
     first = (
-        Muon(hidden, rate, decay) if settings.name == "muon" else torch.optim.AdamW(hidden, rate, weight_decay=decay)
+        Muon(hidden, rate, decay, dtype)
+        if settings.name == "muon"
+        else torch.optim.AdamW(hidden, rate, weight_decay=decay)
     )
     return [first, torch.optim.AdamW(others, rate, (0.9, 0.98), weight_decay=0, fused=True)]
 

@@ -53,13 +53,18 @@ def make_accelerator() -> Accelerator:
     gpu = torch.cuda.is_available()
     if not gpu:  # denormals make some CPUs many times slower as weights decay
         torch.set_flush_denormal(True)
-    # On a CPU, bfloat16 is slower than float32 unless the chip has instructions for it.
-    precision = "no" if not gpu else "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     handlers = [DistributedDataParallelKwargs(gradient_as_bucket_view=True)]
-    accelerator = Accelerator(cpu=not gpu, mixed_precision=precision, kwargs_handlers=handlers)
+    accelerator = Accelerator(cpu=not gpu, mixed_precision=_precision(gpu), kwargs_handlers=handlers)
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(_cores_each())
     return accelerator
+
+
+def _precision(gpu: bool) -> str:
+    """bfloat16 is slower than float32 unless the chip has instructions for it."""
+    if gpu:
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no"
 
 
 def _cores_each() -> int:
