@@ -21,7 +21,7 @@ from wildread.nn.recogniser import Outputs
 from wildread.runtime.folder import ModelFolder
 from wildread.text.alphabet import Alphabet
 from wildread.training.batches import batches, collate
-from wildread.training.loss import losses
+from wildread.training.loss import Omissions, losses
 from wildread.training.muon import orthogonalise
 from wildread.training.run_folder import RunFolder, read_header
 from wildread.training.start import take_weights
@@ -179,8 +179,19 @@ def test_a_label_that_omits_punctuation_does_not_teach_dropping_it(punctuated, b
     batch = collate([Sample(np.zeros((32, 80, 3), np.uint8), "JOES", None, punctuated)], bucket, COMPACT)
     read = torch.tensor([alphabet.encode("JOE'S") + [0] * 15])
     table = (torch.nn.functional.one_hot(read, alphabet.classes) * 20.0).log_softmax(2)
-    marks = torch.tensor([False, *(not c.isalnum() for c in alphabet.characters)])
-    terms = losses(Outputs([table], table, None), batch, marks)
+    terms = losses(Outputs([table], table, None), batch, Omissions.of(alphabet.characters))
+    assert [bool(term > 1) for term in terms.values()] == [blamed, blamed]
+
+
+@pytest.mark.parametrize(
+    ("read", "accented", "blamed"), [("Café", True, True), ("Café", False, False), ("Cafó", False, True)]
+)
+def test_a_label_that_omits_accents_does_not_teach_dropping_them(read, accented, blamed):
+    alphabet, bucket = Alphabet(), COMPACT.buckets[1]
+    batch = collate([Sample(np.zeros((32, 80, 3), np.uint8), "Cafe", accented=accented)], bucket, COMPACT)
+    read = torch.tensor([alphabet.encode(read) + [0] * 16])
+    table = (torch.nn.functional.one_hot(read, alphabet.classes) * 20.0).log_softmax(2)
+    terms = losses(Outputs([table], table, None), batch, Omissions.of(alphabet.characters))
     assert [bool(term > 1) for term in terms.values()] == [blamed, blamed]
 
 

@@ -81,6 +81,24 @@ def reshoot(image: Pixels, dice: Dice, detail: float) -> Pixels:
     return degrade(lit, dice, detail, strength=0.5)
 
 
+def disguise(image: Pixels, dice: Dice) -> Pixels:
+    """Change the letters' shapes and surface a little, for crops that a long run shows dozens of times."""
+    height, width = image.shape[:2]
+    if dice.chance(0.4):
+        short = min(height, width)
+        knots = dice.noise(min(2 + 2 * height // short, 40), min(2 + 3 * width // short, 40))[..., :2].clip(-2, 2)
+        ripple = cv2.resize(knots * (short * dice.uniform(0.01, 0.03)), (width, height), interpolation=cv2.INTER_CUBIC)
+        places = ripple + np.indices((width, height), np.float32).T
+        image = cv2.remap(image, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    if height >= 28 and dice.chance(0.2):
+        image = dice.choice([cv2.dilate, cv2.erode])(image, np.ones((2, 2), np.uint8))
+    if dice.chance(0.2):  # as of a reflection in a window
+        share = dice.uniform(0.05, 0.25)
+        ghost = cv2.blur(np.roll(image[::-1], dice.randrange(width), 1), (3, 3))
+        image = cv2.addWeighted(image, 1 - share, ghost, share, 0)
+    return image
+
+
 def _warp(image: Pixels, dice: Dice) -> Pixels:
     """Stretch, shear, turn and tilt a crop. Its corners stay in view, give or take a sliver."""
     height, width = image.shape[:2]

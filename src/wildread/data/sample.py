@@ -15,3 +15,5 @@ class Sample(NamedTuple):
     """False where the label may leave out spaces and punctuation that the image shows."""
     band: Ribs | None = None
     """Where one upright row of text runs, if that is known."""
+    accented: bool = True
+    """False where the label may leave out accents that the image shows."""

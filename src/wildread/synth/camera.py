@@ -125,6 +125,6 @@ def flat_pose(dice: Dice, length: int) -> Pose:
     """How print lies when it is scanned, or photographed with care."""
     return Pose(
         turn=dice.gauss(0, 0.08) / max(length, 4) * dice.chance(0.6),
-        stretch=dice.log_uniform(0.65, 1.15) if dice.chance(0.6) else 1,
+        stretch=dice.log_uniform(0.55, 1.15) if dice.chance(0.6) else 1,
         margin=dice.choices([0.15, 0.4, 0.9], [4, 4, 2])[0],
     )

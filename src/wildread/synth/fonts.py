@@ -34,6 +34,10 @@ def _plain_weight(font: Font) -> float:
     return (1 if plain else 1e-3) * (6 if font.monospaced else 2 if font.sans else 0.7)
 
 
+def _till_weight(font: Font) -> float:
+    return _plain_weight(font) * (5 if font.monospaced else 1)
+
+
 def _plate_weight(font: Font) -> float:
     plain = 0.1 < font.stroke < 0.24 and not (font.slanted or font.ornate) and (font.sans or font.monospaced)
     return 1 if plain else 1e-3
@@ -42,6 +46,7 @@ def _plate_weight(font: Font) -> float:
 STYLES: dict[str, Callable[[Font], float]] = {
     "sign": _sign_weight,
     "plain": _plain_weight,
+    "till": _till_weight,
     "plate": _plate_weight,
 }
 

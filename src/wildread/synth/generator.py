@@ -19,12 +19,13 @@ from wildread.synth.font_survey import Font
 from wildread.synth.fonts import FontShelf, has_glyphs
 from wildread.synth.lettering import Lettering
 from wildread.synth.paint import Painter
+from wildread.synth.plates import dress_as_plate
 from wildread.synth.scripts import SCRIPTS
 from wildread.synth.wording import Wording
 from wildread.text.symmetry import shows_its_way_up
 
 SHARES = {
-    "word": 63.8, "phrase": 4.5, "print": 11.0, "receipt": 4.0, "dots": 1.5, "display": 1.5, "plate": 4.0,
+    "word": 63.3, "phrase": 4.0, "print": 10.0, "receipt": 4.0, "dots": 2.0, "display": 1.5, "plate": 5.5,
     "two_rows": 1.6, "stacked": 1.6, "turned": 3.2, "texture": 2.2, "foreign": 1.1,
 }  # fmt: skip
 
@@ -126,8 +127,8 @@ class Generator:
         shot = shoot(lettering, pose, dice)
         return self._finish(self.painter.print(shot), shot, text, strength=0.65)
 
-    def _plain(self, text: str) -> Sample:
-        font, text = self._font(text, "plain")
+    def _plain(self, text: str, style: str = "plain") -> Sample:
+        font, text = self._font(text, style)
         space = font.face.glyph("0" if font.monospaced else " ").advance
         return self._flat(font.face, font, text, max(space, 9) * self.dice.choice([1, 1, 1, 1.3, 2.5]))
 
@@ -153,11 +154,11 @@ class Generator:
         return self._plain(self.dice.choices(kinds, [32, 20, 7, 6, 9, 5, 6, 9, 6])[0]())
 
     def _receipt(self) -> Sample:
-        return self._plain(self.wording.receipt_line())
+        return self._plain(self.wording.receipt_line(), "till")
 
     def _dots(self) -> Sample:
         text = self.wording.receipt_line() if self.dice.chance(0.6) else self.wording.token()
-        font, text = self._font(text, "plain")
+        font, text = self._font(text, "till")
         face = DotFace(font.face, self.dice)
         if not all(face.glyph(character).ink.size for character in text.replace(" ", "")):
             raise _NoFont
@@ -176,13 +177,14 @@ class Generator:
     def _plate(self) -> Sample:
         dice = self.dice
         font, text = self._font(self.wording.plate(), "plate")
-        glyphs = setting.set_row(font.face, text, dice.uniform(0, 4), dice.uniform(11, 24))
+        glyphs = setting.set_row(font.face, text, dice.uniform(0, 4), dice.uniform(11, 32))
         lettering = setting.compose(glyphs, len(text))
+        faces = [self._font("Aa")[0] if dice.chance(0.5) else font for _ in range(2)]
         small_print = [
-            setting.set_row(font.face, self._filler(font, words)[:16], 2, scale=dice.uniform(0.22, 0.42))
-            for words in (1, 2)
+            setting.set_row(other.face, self._filler(other, words)[:16], 2, scale=dice.uniform(0.2, most))
+            for other, words, most in zip(faces, (1, 2), (0.5, 0.4), strict=True)
         ]
-        setting.add_plate(lettering, glyphs, small_print, dice)
+        dress_as_plate(lettering, glyphs, small_print, dice)
         pose = Pose(
             turn=dice.gauss(0, 0.04), rise=dice.gauss(0, 0.07), slant=dice.gauss(0, 0.06),
             stretch=dice.log_uniform(0.48, 1), recede=dice.gauss(0, 0.1), margin=dice.choice([0.1, 0.35]),

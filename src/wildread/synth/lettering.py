@@ -1,6 +1,5 @@
-"""Set text flat, as a mask of ink, with whatever stands around it on a sign or a plate."""
+"""Set text flat, as a mask of ink, with whatever stands around it on a sign."""
 
-import itertools
 from dataclasses import dataclass
 
 import cv2
@@ -130,43 +129,3 @@ def add_panel(lettering: Lettering, dice: Dice) -> None:
     ]
     left, top, right, bottom = lettering.box
     lettering.panel = left - gaps[0], top - gaps[1], right + gaps[2], bottom + gaps[3]
-
-
-def add_plate(lettering: Lettering, glyphs: list[Placed], small_print: list[list[Placed]], dice: Dice) -> None:
-    """Dress a registration as a number plate, and widen its box to the plate's."""
-    left, top, right, bottom = lettering.box
-    ink, middle = lettering.ink, (top + bottom) // 2
-    spans = [(x - extent(glyphs)[0] + left, glyph.shape[1]) for glyph, x, _ in glyphs]
-    for (x, width), (following, _) in itertools.pairwise(spans):
-        if following - x - width > 18 and bottom - top < 40 and dice.chance(0.5):  # seals, in a gap
-            for y in dice.choice([[middle], [middle - 8, middle + 8]]):
-                centre = (x + width + following) // 2, y
-                cv2.circle(ink, centre, dice.randint(6, 7), dice.randint(50, 130), dice.choice([-1, 2]), cv2.LINE_AA)
-
-    tall = dice.chance(0.5)
-    above, below = (dice.randint(11, 20), dice.randint(10, 18)) if tall else (dice.randint(3, 7),) * 2
-    before = after = dice.randint(4, 12)
-    if tall:
-        for is_above, row in zip((True, False), small_print, strict=True):
-            if dice.chance(0.85):
-                add_row(lettering, row, is_above, dice.uniform(2, 4))
-        for x in (left + (right - left) // 7, right - (right - left) // 7):  # bolts, or stickers
-            radius = dice.choice([2, 2, 3, 5])
-            cv2.circle(ink, (x, top - above + 5), radius, dice.randint(80, 255), -1, cv2.LINE_AA)
-    elif dice.chance(0.6):  # a country band
-        before = dice.randint(17, 24)
-        ink[top - above : bottom + below, left - before : left - 5] = dice.randint(130, 230)
-        band = left - (before + 5) // 2
-        cv2.circle(ink, (band, top + 6), 4, 70, 1, cv2.LINE_AA)
-        cv2.putText(ink, dice.choice("DFEPIBNS"), (band - 4, bottom), cv2.FONT_HERSHEY_SIMPLEX, 0.35, 0)
-
-    left, top, right, bottom = left - before, top - above, right + after, bottom + below
-    inside = ink[top:bottom, left:right].copy()
-    ink[:] = dice.randint(0, 255)
-    ink[top:bottom, left:right] = inside
-    cv2.rectangle(ink, (left, top), (right, bottom), dice.randint(120, 255), dice.randint(1, 3))
-    if dice.chance(0.8):
-        inset = dice.randint(0, 3)
-        left, top, right, bottom = left + inset, top + inset, right - inset, bottom - inset
-        lettering.box = left, top, right, bottom
-        lettering.corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)

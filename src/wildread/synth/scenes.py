@@ -18,6 +18,7 @@ from wildread.synth.faces import CAP_HEIGHT, DotFace, Face, SegmentFace
 from wildread.synth.fonts import FontShelf
 from wildread.synth.lettering import Lettering, Placed
 from wildread.synth.paint import Painter
+from wildread.synth.plates import dress_as_plate
 from wildread.synth.wording import Wording
 
 Row = list[tuple[str, list[Placed]]]
@@ -137,7 +138,7 @@ class SceneDrawer:
         dice, (face, _, shown) = self.dice, self._face("plate")
         row = self._row(face, shown(self.wording.plate()), dice.uniform(11, 24), dice.uniform(0, 3))
         sheet = self._sheet([row], float, centred=False)
-        setting.add_plate(sheet.lettering, [glyph for _, glyphs in row for glyph in glyphs], [[], []], dice)
+        dress_as_plate(sheet.lettering, [glyph for _, glyphs in row for glyph in glyphs], [[], []], dice)
         size = dice.log_uniform(11, 50)
         return self._shoot(sheet, ground, size, self.painter.print, 0.7, panel=4, stretch=dice.uniform(0.5, 1))
 

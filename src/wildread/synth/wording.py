@@ -12,6 +12,7 @@ from wildread.text.alphabet import DEFAULT_CHARACTERS, LATIN_1_LETTERS
 
 _LETTERS = frozenset(string.ascii_letters + LATIN_1_LETTERS)
 _AS_DIGITS = str.maketrans("abegstz", "4836572")
+_ACCENTS = {"a": "àáâãäå", "e": "ééééèèêë", "i": "ìíîï", "o": "òóôõöö", "u": "ùúûüü", "n": "ñ", "c": "ç"}
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _UNITS = (
     "%",
@@ -37,7 +38,11 @@ _UNITS = (
 _PLATES = (
     "AA99 AAA", "AAA 9999", "AAA-9999", "9AAA999", "AA-999-AA", "A AA 9999", "9999 AAA", "AAA 999", "999 AAA",
     "AA 99 AA 9999", "AA 99999", "99-AAA-9", "AA 999AA", "A999AA", "AAA9A99", "99A-999.99", "AA9999", "999-AAA",
+    "9AAA999", "AAA999", "AAA9999", "999AAA", "A99 AAA", "A99 9AA", "AA9 A9A", "9AA A99", "99A 9999", "999 9999",
+    "99-A9 999.99", "99-A9 9999", "AA-999AA", "AA 9999 AA", "9A9 9999", "A999AA 99", "AAAA 999",
 )  # fmt: skip
+_PLATE_LETTERS = "ABCDEFGHJKLMNPRSTUVWXYZ" * 4 + "IOQ"
+"""Most registries shun the letters that look like digits."""
 _RECEIPT_WORDS = (
     "total", "subtotal", "tax", "VAT", "GST", "cash", "change", "qty", "item", "price", "amount", "discount",
     "date", "time", "tel", "fax", "invoice no", "receipt", "cashier", "card", "ref", "no.", "table", "due",
@@ -104,6 +109,11 @@ class Wording:
         return self._case()(word[:14])
 
     def accented(self) -> str:
+        if self.dice.chance(0.4):  # in a word that gives no hint of it, so that it must be seen
+            word = self._pick(size=20_000)
+            if places := [place for place, letter in enumerate(word) if letter in _ACCENTS]:
+                place = self.dice.choice(places)
+                return self._case()(word[:place] + self.dice.choice(_ACCENTS[word[place]]) + word[place + 1 :])
         return self._case()(self._pick(_EUROPEAN, 12_000, accented=True))
 
     def punctuated(self) -> str:
@@ -197,8 +207,11 @@ class Wording:
         ])  # fmt: skip
 
     def plate(self) -> str:
-        pools = {"A": string.ascii_uppercase, "9": string.digits}
-        return "".join(self.dice.choice(pools.get(c, c)) for c in self.dice.choice(_PLATES))
+        dice, pools = self.dice, {"A": _PLATE_LETTERS, "9": string.digits}
+        if dice.chance(0.05):  # chosen by its owner
+            return (self.word() if dice.chance(0.5) else self.name()).upper()[:7]
+        form = dice.choice(_PLATES) if dice.chance(0.85) else dice.choices("A9", k=dice.randint(5, 7))
+        return "".join(dice.choice(pools.get(c, c)) for c in form)
 
     def display(self) -> str:
         dice = self.dice

@@ -27,6 +27,7 @@ class Batch(NamedTuple):
     in_a_row: Tensor
     """Whether the text runs left to right, as CTC needs."""
     punctuated: Tensor
+    accented: Tensor
     layouts: Tensor
     bands: Tensor
     """All zero where the band isn't known."""
@@ -78,6 +79,7 @@ def collate(samples: list[Sample], bucket: Bucket, config: RecogniserConfig) -> 
         lengths=torch.tensor(lengths),
         in_a_row=torch.tensor([sample.layout in (None, Layout.UPRIGHT, Layout.STACKED) for sample in samples]),
         punctuated=torch.tensor([sample.punctuated for sample in samples]),
+        accented=torch.tensor([sample.accented for sample in samples]),
         layouts=torch.tensor([IGNORE if sample.layout is None else int(sample.layout) for sample in samples]),
         bands=torch.from_numpy(np.array([_NO_BAND if s.band is None else s.band for s in samples], np.float32)),
     )

@@ -1,7 +1,8 @@
 """The papers' cross-entropy on each supervised output, and the losses of the added heads."""
 
+import unicodedata
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -16,30 +17,51 @@ from wildread.training.detection import detection_losses
 _LAYOUT_WEIGHT = 0.2
 
 
+class Omissions(NamedTuple):
+    """What a careless label may leave out, for each class."""
+
+    marks: Tensor
+    """Whether it is a space or punctuation."""
+    bare: Tensor
+    """The class of its letter without the accent, or else itself."""
+
+    @classmethod
+    def of(cls, characters: str, device: torch.device | None = None) -> "Omissions":
+        marks = [False, *(not character.isalnum() for character in characters)]
+        bare = [characters.find(unicodedata.normalize("NFD", c)[0]) + 1 or n for n, c in enumerate(characters, 1)]
+        return cls(torch.tensor(marks, device=device), torch.tensor([BLANK, *bare], device=device))
+
+
 def objective(network: Recogniser | Detector) -> Callable[[nn.Module, Any], dict[str, Tensor]]:
     """Gives the terms of the loss, from the network as accelerate wraps it and a batch."""
     if isinstance(network, Detector):
         return lambda model, batch: detection_losses(model(batch.images), batch)
-    is_mark = [False, *(not character.isalnum() for character in network.config.characters)]
-    marks = torch.tensor(is_mark, device=next(network.parameters()).device)
-    return lambda model, batch: losses(model(batch.images, batch.targets), batch, marks)
+    omissions = Omissions.of(network.config.characters, next(network.parameters()).device)
+    return lambda model, batch: losses(model(batch.images, batch.targets), batch, omissions)
 
 
-def losses(outputs: Outputs, batch: Batch, marks: Tensor) -> dict[str, Tensor]:
-    """Each is a mean over characters or images. `marks` says which classes are spaces or punctuation."""
-    terms, targets = {}, batch.targets
+def losses(outputs: Outputs, batch: Batch, omissions: Omissions) -> dict[str, Tensor]:
+    """Each is a mean over characters or images."""
+    terms, targets, (marks, bare) = {}, batch.targets, omissions
     if outputs.frames is not None:
-        terms["ctc"] = _ctc_loss(outputs.frames, batch, marks)
+        terms["ctc"] = _ctc_loss(_as_labelled(outputs.frames, batch, bare), batch, marks)
         # Where the label left out a mark that the model sees, every later slot would be off by one.
         sees_mark = marks[outputs.frames.argmax(2)].any(1)
         targets = targets.masked_fill((sees_mark & ~batch.punctuated)[:, None], IGNORE)
     if outputs.slots:
-        terms["slots"] = torch.stack([_mean_nll(s, targets[:, : s.shape[1]]) for s in outputs.slots]).mean()
+        tables = [_as_labelled(table, batch, bare) for table in outputs.slots]
+        terms["slots"] = torch.stack([_mean_nll(table, targets[:, : table.shape[1]]) for table in tables]).mean()
     if outputs.layout is not None:
         terms["layout"] = _LAYOUT_WEIGHT * _mean_nll(outputs.layout, batch.layouts)
     if outputs.band is not None:
         terms["band"] = _band_loss(outputs.band, batch)
     return terms
+
+
+def _as_labelled(table: Tensor, batch: Batch, bare: Tensor) -> Tensor:
+    """A label that may have left accents out is as happy with é as with e."""
+    merged = torch.zeros_like(table).index_add(2, bare, table.exp()).add(1e-30).log()
+    return torch.where(batch.accented[:, None, None], table, merged)
 
 
 def _band_loss(band: Tensor, batch: Batch) -> Tensor:

@@ -24,7 +24,13 @@ class RealSample(NamedTuple):
     image: Pixels
     text: str
     punctuated: bool
+    accented: bool
     surroundings: Surroundings | None = None
+
+    @classmethod
+    def of(cls, image: Pixels, text: str, source: RealData, around: Surroundings | None = None) -> "RealSample":
+        """A label that has a mark or an accent is taken to have them all."""
+        return cls(image, text, source.punctuated or not text.isalnum(), source.accented or not text.isascii(), around)
 
 
 class _Refusal(NamedTuple):
@@ -35,8 +41,7 @@ class _Refusal(NamedTuple):
 class RealCrops:
     def __init__(self, sources: Sequence[RealData], fitness: Fitness) -> None:
         self.fitness = fitness
-        self.held: list[tuple[LabelledCrop, bool, float]] = []
-        """Each crop, whether its label has all its punctuation, and how often an epoch shows it."""
+        self.held: list[tuple[LabelledCrop, RealData]] = []
         self.streamed: list[tuple[RealData, list[LabelSet]]] = []
         self.left_out: dict[str, list[str]] = defaultdict(list)
         """For each reason, where the crops of the small sets are that can't be used."""
@@ -58,7 +63,7 @@ class RealCrops:
             if isinstance(judged := self._judge(row, source), _Refusal):
                 self.left_out[judged.reason.value].append(judged.origin)
             elif isinstance(row, LabelledCrop):
-                self.held.append((row._replace(text=judged.text), judged.punctuated, source.repeat))
+                self.held.append((row._replace(text=judged.text), source))
 
     def _judge(self, row: LabelledCrop | LabelError, source: RealData) -> RealSample | _Refusal:
         if isinstance(row, LabelError):
@@ -69,23 +74,22 @@ class RealCrops:
             return _Refusal(row.origin, Objection.IMAGE)
         if reason := self.fitness.objection(row.text, image):
             return _Refusal(row.origin, reason)
-        text = self.fitness.alphabet.spell(row.text)
-        return RealSample(image, text, source.punctuated or not text.isalnum())
+        return RealSample.of(image, self.fitness.alphabet.spell(row.text), source)
 
     def endless(self, dice: Dice) -> Iterator[RealSample]:
         """Each crop comes as often as its source's `repeat` says, whether held or streamed."""
         streams = [self._from_memory(dice), *(self._from_files(source, sets, dice) for source, sets in self.streamed)]
-        weights = [sum(repeat for _, _, repeat in self.held)]
+        weights = [sum(source.repeat for _, source in self.held)]
         weights += [source.repeat * sum(labels.crop_count for labels in sets) for source, sets in self.streamed]
         while True:
             yield next(dice.choices(streams, weights)[0])
 
     def _from_memory(self, dice: Dice) -> Iterator[RealSample]:
         while True:
-            epoch = [row for row in self.held for _ in range(int(row[2] + dice.random()))]
+            epoch = [row for row in self.held for _ in range(int(row[1].repeat + dice.random()))]
             dice.shuffle(epoch)
-            for crop, punctuated, _ in epoch:
-                yield RealSample(crop.load(), crop.text, punctuated, crop.surroundings)
+            for crop, source in epoch:
+                yield RealSample.of(crop.load(), crop.text, source, crop.surroundings)
 
     def _from_files(self, source: RealData, sets: list[LabelSet], dice: Dice) -> Iterator[RealSample]:
         refused: Counter[Objection] = Counter()

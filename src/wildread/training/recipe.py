@@ -59,6 +59,7 @@ class RealData(Section):
     path: Place
     repeat: PositiveFloat = 1
     punctuated: bool = True
+    accented: bool = True
     label_format: LabelFormat | None = None
     image_column: str | PositiveInt | None = None
     text_column: str | PositiveInt | None = None

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import torch
 
-from wildread.data.augment import augment, reshoot
+from wildread.data.augment import augment, disguise, reshoot
 from wildread.data.backgrounds import text_free_patches
 from wildread.data.dice import Dice
 from wildread.data.fitness import Fitness
@@ -35,7 +35,7 @@ class TrainingData:
     def __init__(self, settings: DataSettings, config: RecogniserConfig) -> None:
         self.config, self.alphabet = config, Alphabet(config.characters)
         self._crops = RealCrops(settings.real, Fitness(config.model_dump()))
-        self.real, self.left_out = self._crops.held, self._crops.left_out
+        self.left_out = self._crops.left_out
         self.real_share = settings.real_share if settings.real else 0
         self.shelf = FontShelf(settings.fonts) if self.real_share < 1 else None
         self.patches = list(text_free_patches(settings.backgrounds)) if settings.backgrounds else []
@@ -45,7 +45,7 @@ class TrainingData:
         assert self.shelf
         dice, widest, misses = Dice(seed), self.config.buckets[-1].max_aspect, 0
         for sample in Generator(self.shelf, seed, self.patches, self.shares):
-            image, text, layout, _, band = sample
+            image, text, layout, band = sample.image, sample.text, sample.layout, sample.band
             if layout is Layout.STACKED:  # the reader sees a tall crop as it is, and turned both ways
                 quarters = dice.choices([1, 0, 3], [8, 1, 1])[0]
                 image, layout = (
@@ -62,20 +62,20 @@ class TrainingData:
 
     def _real(self, seed: str) -> Iterator[Sample]:
         dice = Dice(seed)
-        for pixels, text, punctuated, around in self._crops.endless(dice):
+        for pixels, text, punctuated, accented, around in self._crops.endless(dice):
             layout = None
             image, band = around.frame(dice) if around else (pixels, None)
             if around and fits(text, choose_bucket(image, self.config.buckets), self.config):
                 pitch = around.strip.length / max(len(text), 1)
-                image = reshoot(image, dice, min(0.6 * around.strip.height, 1.2 * pitch))
+                image = reshoot(disguise(image, dice), dice, min(0.6 * around.strip.height, 1.2 * pitch))
             else:
-                image, band = augment(pixels, len(text), dice), None
+                image, band = augment(disguise(pixels, dice), len(text), dice), None
             # Taught on drawn text alone, the layout head takes hard real crops for turned ones.
             if self.config.layout_head and shows_its_way_up(text) and " " not in text:
                 quarters = dice.choices(range(4), _REAL_TURNS)[0]
                 image, layout = np.rot90(image, quarters), layout_after(quarters)
                 band = None if quarters else band
-            yield Sample(image, text, layout, punctuated, band)
+            yield Sample(image, text, layout, punctuated, band, accented)
 
     def samples(self, seed: str) -> Iterator[Sample]:
         dice, drawn, real = Dice(seed), self._drawn(f"{seed} drawn"), self._real(f"{seed} real")
