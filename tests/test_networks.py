@@ -19,7 +19,7 @@ from wildread.runtime.pipeline import CropPipeline, Decoding
 from wildread.text.alphabet import Alphabet
 from wildread.training.batches import collate
 from wildread.training.graphs import check_graphs, write_graphs
-from wildread.training.loss import losses
+from wildread.training.loss import Omissions, losses
 from wildread.training.optimisers import make_optimisers
 from wildread.training.recipe import OptimiserSettings
 
@@ -47,8 +47,8 @@ def batch_for(config):
 
 
 def loss_of(network, batch):
-    marks = torch.zeros(network.config.classes, dtype=torch.bool)
-    return sum(losses(network(batch.images, batch.targets), batch, marks).values())
+    omissions = Omissions.of(network.config.characters)
+    return sum(losses(network(batch.images, batch.targets), batch, omissions).values())
 
 
 def stir(network):
@@ -165,3 +165,14 @@ def test_encoder_layouts_of_table_1(layout):
     kinds = {SelfAttention: "+sa", FeedForward: "-ff"}
     encoder = network_of("strtrans-compact", encoder=layout).encoder
     assert "".join(kinds[type(sublayer)] for sublayer in encoder) == f"+{layout}"
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_attention_in_bfloat16_agrees_with_float32(causal):
+    torch.manual_seed(0)
+    attention, x = SelfAttention(32, 4, causal), torch.randn(2, 9, 32)
+    attention.qkv.weight.data *= 3
+    with torch.autocast("cpu", torch.bfloat16):
+        rough = attention(x)
+    assert torch.allclose(rough, attention(x), atol=0.08)
+    assert not torch.allclose(rough, x, atol=0.5)

@@ -117,6 +117,15 @@ def test_prose_is_read_by_columns_and_a_table_by_rows():
     assert [line[0] for line in arrange(page([2] * 3) + page([1] * 3, left=330))] == [0, 6, 2, 7, 4, 8]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_wide_table_keeps_its_rows_though_its_words_lean(seed):
+    dice = Dice(seed)
+    tilt, lean = turn(dice.uniform(-0.2, 0.2)), dice.uniform(-0.03, 0.03)
+    places = [(400 * column, 24 * row + dice.uniform(-1, 1)) for row in range(5) for column in range(4)]
+    strips = [box(-30, -8, 60, 16).moved(turn(dice.gauss(lean, 0.02)), place).moved(tilt) for place in places]
+    assert arrange(strips) == [[number] for number in range(len(places))]
+
+
 @pytest.mark.parametrize(("left", "top"), [(330, 15), (298, 0)], ids=["staggered", "narrow gutter"])
 def test_columns_are_found_under_a_title_and_above_a_page_number(left, top):
     strips = [box(0, -50, 600, 30), *page([4] * 3), *page([4] * 3, left, top), box(650, 140, 20, 20)]

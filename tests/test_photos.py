@@ -106,6 +106,12 @@ def test_constraints_pick_out_words_and_runs(reader, photo, constraint, texts):
         ("482 937 56,00", r"\d{6}", []),
         ("56 482 937", r"\d{6}", []),
         ("AB12 CDE", r"[A-Z0-9]{4,8}", ["AB12CDE"]),
+        ("Total: £17.05", r"\d+\.\d\d", ["17.05"]),
+        ("Total: £17.05", r"£\d+\.\d\d", ["£17.05"]),
+        ("Paid 4.50, thanks", r"\d+\.\d\d", ["4.50"]),
+        ("Paid 450, thanks", r"\d+", ["450"]),
+        ("Owed -4.50", r"\d+\.\d\d", []),
+        ("Plate (AB12 CDE)", r"[A-Z]{2}\d{2} [A-Z]{3}", ["AB12 CDE"]),
         ("AB12\nCDE", r"[A-Z]{2}\d{2} ?[A-Z]{3}", ["AB12 CDE"]),
     ],
 )

@@ -7,7 +7,7 @@ from fontTools.ttLib import TTFont
 from helpers import FONTS, run
 
 from wildread import WildreadError
-from wildread.data.augment import augment
+from wildread.data.augment import augment, disguise
 from wildread.data.dice import Dice
 from wildread.data.labels import read_labels
 from wildread.imaging.prepare import Layout
@@ -86,7 +86,9 @@ def test_no_sample_has_a_glyph_that_its_font_lacks(tmp_path):
 def test_augmenting_takes_a_crop_of_any_size(seed):
     dice = Dice(seed)
     shape = round(dice.log_uniform(1, 300)), round(dice.log_uniform(1, 1500)), 3
-    image = augment(np.random.default_rng(seed).integers(0, 256, shape, np.uint8), dice.randint(0, 30), dice)
+    image = disguise(np.random.default_rng(seed).integers(0, 256, shape, np.uint8), dice)
+    assert image.shape == shape
+    image = augment(image, dice.randint(0, 30), dice)
     assert image.dtype == np.uint8
     assert min(image.shape) > 1
 

@@ -16,6 +16,8 @@ from wildread.text.constraints import Constraint
 _LONGEST_RUN = 8
 _LEAST_CONFIDENCE = 0.1
 """Under this, a match is some other text forced to fit."""
+_OPENING, _CLOSING = "\"'([<#*$£€", "\"')]>.,:;!?*%€"
+"""Marks that may stand around a match. A minus or a leading point would change its value."""
 
 
 def matches(lines: list[list[Word]], constraint: Constraint, read_again: Callable[[Word], Word]) -> list[list[Word]]:
@@ -41,7 +43,7 @@ def _two_rows(upper: list[Word], lower: list[Word]) -> bool:
 
 def _in_a_line(line: list[Word], constraint: Constraint, read_again: Callable[[Word], Word]) -> list[Word]:
     """The longest match wins."""
-    alone = [word if (word := read_again(each)).reading.confidence >= _LEAST_CONFIDENCE else None for each in line]
+    alone = [_alone(word, constraint, read_again) for word in line]
     found, start = [], 0
     while start < len(line):
         match, stop = alone[start], start + 1
@@ -53,6 +55,24 @@ def _in_a_line(line: list[Word], constraint: Constraint, read_again: Callable[[W
         found += [match] if match else []
         start = stop
     return found
+
+
+def _alone(word: Word, constraint: Constraint, read_again: Callable[[Word], Word]) -> Word | None:
+    """A search must account for all the ink, so it would force a comma to be a digit."""
+    if (
+        _cores(word.reading.text)[1:]
+        and not constraint.render(word.reading.text)
+        and (core := _as_one([word], constraint))
+    ):
+        return core
+    return again if (again := read_again(word)).reading.confidence >= _LEAST_CONFIDENCE else None
+
+
+def _cores(text: str) -> list[slice]:
+    """The whole text, then with ever more of the punctuation around it left out."""
+    before, after = len(text) - len(text.lstrip(_OPENING)), len(text) - len(text.rstrip(_CLOSING))
+    cuts = sorted(itertools.product(range(min(before, 3) + 1), range(min(after, 3) + 1)), key=sum)
+    return [slice(start, len(text) - end) for start, end in cuts if start + end < len(text)]
 
 
 def _may_close_up(line: list[Word], alone: list[Word | None], start: int, end: int) -> bool:
@@ -67,10 +87,14 @@ def _may_close_up(line: list[Word], alone: list[Word | None], start: int, end: i
 def _as_one(run: list[Word], constraint: Constraint) -> Word | None:
     for texts, share in sorted(_spellings(run), key=lambda spelling: -spelling[1]):
         shown = " ".join(texts)
-        if text := constraint.render(shown) or constraint.render(shown.upper()):
-            strip, reading = join(run)
-            if (confidence := round(reading.confidence * share, 4)) >= _LEAST_CONFIDENCE:
-                return Word(strip, Reading(text, confidence, [], 0, list(_respelt(reading.chars, text))))
+        for core in _cores(shown):
+            if shown[core].strip() != shown[core]:  # a mark that stands alone is a word of its own
+                continue
+            if text := constraint.render(shown[core]) or constraint.render(shown[core].upper()):
+                strip, reading = join(run)
+                if (confidence := round(reading.confidence * share, 4)) >= _LEAST_CONFIDENCE:
+                    chars = _respelt(reading.chars[core.start :] or reading.chars, text)
+                    return Word(strip, Reading(text, confidence, [], 0, list(chars)))
     return None
 
 

@@ -14,6 +14,7 @@ Span = tuple[float, float]
 _WIDEST_GAP = 1.6
 """Between the words of a line, in heights."""
 _MOST_UNEQUAL = 2.3
+_NUDGES, _SAME_ROW = np.radians(np.arange(-30, 31) / 10), (0.1, 0.2, 0.3, 0.4)
 _PROSE_LINES, _PROSE_WORDS = 3, 3.5
 """Columns of this many lines, of this many words on average, are read one by one. A table is read by rows."""
 
@@ -22,18 +23,35 @@ def arrange(strips: Sequence[Strip]) -> list[list[int]]:
     """The lines in order, each as the numbers of its words in order."""
     if not strips:
         return []
-    ways = np.array([strip.way for strip in strips])
-    lengths = np.array([strip.length for strip in strips])
-    some = ways[:: len(ways) // 200 + 1]
-    usual = some[(np.clip(some @ ways.T, 0, 1) ** 20 @ lengths).argmax()]
-    along = (lengths * (ways @ usual > 0.95)) @ ways
-    level = np.array([along, [-along[1], along[0]]]).T / math.hypot(*along)
-    lines = []
+    tilt, lines = _tilt(strips), []
+    level = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
     for words in _chains(strips):
         points = np.vstack([strips[word].outline for word in words]) @ level
         middle = float(np.mean([(strips[word].outline @ level)[:, 1].mean() for word in words]))
         lines.append(_Line(words, points[:, 0].min(), points[:, 0].max(), middle, max(strips[w].height for w in words)))
     return [line.words for line in _in_order(lines)]
+
+
+def _tilt(strips: Sequence[Strip]) -> float:
+    """The way that most of the text runs, then turned a little so that the most words fall into rows.
+
+    A word's own way is a degree or two out, which is a whole row across a wide table.
+    """
+    ways = np.array([strip.way for strip in strips])
+    lengths = np.array([strip.length for strip in strips])
+    some = ways[:: len(ways) // 200 + 1]
+    usual = some[(np.clip(some @ ways.T, 0, 1) ** 20 @ lengths).argmax()]
+    x, y = (lengths * (ways @ usual > 0.95)) @ ways
+    middles = np.array([strip.outline.mean(0) for strip in strips])
+    middles = (middles - middles[0]) / np.median([strip.height for strip in strips])
+
+    def in_rows(nudge: float) -> float:
+        tilt = math.atan2(y, x) + nudge
+        depths = np.sort(middles @ [-math.sin(tilt), math.cos(tilt)])
+        pairs = sum((depths.searchsorted(depths + near) - np.arange(len(depths)) - 1).sum() for near in _SAME_ROW)
+        return float(pairs) - abs(nudge)
+
+    return math.atan2(y, x) + float(max(_NUDGES, key=in_rows))
 
 
 def _chains(strips: Sequence[Strip]) -> list[list[int]]:

@@ -150,8 +150,10 @@ class Generator:
             wording.code,
             wording.lone,
             wording.accented,
+            wording.address,
+            wording.punctuated,
         ]
-        return self._plain(self.dice.choices(kinds, [32, 20, 7, 6, 9, 5, 6, 9, 6])[0]())
+        return self._plain(self.dice.choices(kinds, [28, 20, 6, 6, 8, 4, 6, 9, 6, 4, 5])[0]())
 
     def _receipt(self) -> Sample:
         return self._plain(self.wording.receipt_line(), "till")

@@ -13,6 +13,7 @@ from wildread.text.alphabet import DEFAULT_CHARACTERS, LATIN_1_LETTERS
 _LETTERS = frozenset(string.ascii_letters + LATIN_1_LETTERS)
 _AS_DIGITS = str.maketrans("abegstz", "4836572")
 _ACCENTS = {"a": "àáâãäå", "e": "ééééèèêë", "i": "ìíîï", "o": "òóôõöö", "u": "ùúûüü", "n": "ñ", "c": "ç"}
+_SIGNS = "&&---/+==:|<>%"
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _UNITS = (
     "%",
@@ -176,8 +177,9 @@ class Wording:
         return self.dice.choice(string.digits * 4 + string.ascii_uppercase * 2 + "abdefghkmnrty&&$€£%?@#")
 
     def address(self) -> str:
-        form = self.dice.choice(["www.#.com", "#.com", "#@#.org", "#.co.uk", "http://#.net", "#_#"])
-        return "".join(self._pick(size=20_000) if c == "#" else c for c in form)
+        forms = r"www.#.com www.#.com #.com #@#.org #.co.uk https://#.net #_# #_9.pdf #?#=9 /#/# #=9&# C:\# #(9) <#>"
+        parts = {"#": lambda: self._pick(size=20_000), "9": lambda: self._digits(1, 3)}
+        return "".join(parts[c]() if c in parts else c for c in self.dice.choice(forms.split()))
 
     def jumble(self) -> str:
         """Gives the rarest characters their turn."""
@@ -191,7 +193,7 @@ class Wording:
         words: list[str] = []
         while len(words) < 2 or len(" ".join(words)) < length:
             common = case(self._pick(size=dice.choice([60, 3000, 80_000]))) + (dice.choice(",.:") * dice.chance(0.08))
-            words.append(self.token() if dice.chance(0.25) else dice.choice("&-/+") if dice.chance(0.04) else common)
+            words.append(self.token() if dice.chance(0.25) else dice.choice(_SIGNS) if dice.chance(0.07) else common)
         return " ".join(words)[: longest + 4].strip()
 
     def receipt_line(self) -> str:
@@ -204,6 +206,7 @@ class Wording:
         return dice.choice([
             f"{key} {value}", f"{key} {value}", f"{item} {self.price()}", f"{dice.randint(1, 9)} {item}", value, value,
             f"{dice.randint(1, 12)} {dice.choice('xX@*')} {self.price()}", f"{self.date()} {value}", key,
+            f"{dice.choice('--+=:$')} {value}", f"{key}{'.' * dice.randint(2, 9)}{value}" if dice.chance(0.3) else item,
         ])  # fmt: skip
 
     def plate(self) -> str:
