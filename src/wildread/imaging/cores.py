@@ -19,6 +19,8 @@ _SIDES, _ENDS = 0.25, 0.2
 _NARROWEST = 0.7
 """A lone "1" counts as this wide, in heights, or it would have no core."""
 _USUAL_HEIGHT = 24
+_SMALL_AREA = 500
+"""The cells of a smaller word count for more, or it would cost little to miss."""
 LEAST_HEIGHT, MOST_HEIGHT, TOO_HIGH = 7, 72, 100
 """Words between the first two are to be found, and those past the third left to a smaller copy of the photo."""
 _THRESHOLD = 0.4
@@ -52,7 +54,8 @@ def paint_targets(marks: Iterable[Mark], height: int, width: int) -> Targets:
                 _fill(weight, strip, 0, 2)
             continue
         widening = max(_NARROWEST - strip.length / strip.height, 0) / 2
-        _fill(weight, strip.grown(0, widening + 0.2), 2, 2)  # the gaps between words matter most
+        worth = 2 * min(max(math.sqrt(_SMALL_AREA / (strip.length * strip.height + 1)), 1), 3)
+        _fill(weight, strip.grown(0, widening + 0.2), worth, 2)  # the gaps between words matter most
         shrunk = strip.grown(-_SIDES, widening - _ENDS - 0.5 / strip.height)  # filling adds half a pixel
         _fill(core, shrunk, 255)
         lean = 2 * math.atan2(*(strip.bottom - strip.top).sum(0))

@@ -1,4 +1,4 @@
-"""Drawn windows for the detector: signs, dense print, screens, number plates, displays and lone characters."""
+"""Drawn windows for the detector: signs, dense print, screens, forms, number plates, displays and lone characters."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,6 +26,7 @@ Row = list[tuple[str, list[Placed]]]
 
 _MARGIN = 0.1
 """How far an outline stands off the ink, in heights, as people draw them."""
+_STRUT = np.zeros((CAP_HEIGHT - 2, 1), np.uint8)
 
 
 @dataclass
@@ -45,8 +46,8 @@ class SceneDrawer:
 
     def draw(self, backgrounds: Sequence[Pixels] = ()) -> Window:
         """`backgrounds` are text-free windows of real photos."""
-        kinds = [self._sign, self._page, self._screen, self._plate, self._display, self._lone, self._column]
-        kind = self.dice.choices(kinds, [36, 24, 14, 9, 7, 8, 2])[0]
+        kinds = [self._sign, self._page, self._screen, self._form, self._plate, self._display, self._lone, self._column]
+        kind = self.dice.choices(kinds, [24, 22, 19, 14, 8, 5, 6, 2])[0]
         ground = self.dice.choice(backgrounds) if backgrounds else self.painter.blank(self.side, self.side)
         return kind(ground.astype(np.float32))
 
@@ -106,7 +107,7 @@ class SceneDrawer:
             text = line()
             while len(text) * 21 < reach * dice.uniform(0.6, 1):
                 text += " " * dice.choice([1, 1, 1, 1, 4]) + line()
-            rows.append(self._row(face, shown(text), space))
+            rows.append(_as_print(self._row(face, shown(text), space), 2 * space))
         sheet = self._sheet(rows, lambda: leading * dice.uniform(0.8, 1.2), centred=dice.chance(0.15))
         if leading > 12 and dice.chance(0.5):  # a table, or buttons
             for _, (left, top, right, bottom) in dice.sample(sheet.words, min(len(sheet.words), 3)):
@@ -130,9 +131,16 @@ class SceneDrawer:
         return self._shoot(sheet, ground, size, self.painter.print, tilt=0.4, panel=self.dice.choice([20, 999, 999]))
 
     def _screen(self, ground: Pixels) -> Window:
-        size = self.dice.log_uniform(7, 44)
+        size = self.dice.log_uniform(7, self.dice.choice([16, 44]))
         sheet = self._text(size, self._line(), self.dice.log_uniform(5, 60))
         return self._shoot(sheet, ground, size, self.painter.print, tilt=0, panel=self.dice.choice([30, 999, 999, 999]))
+
+    def _form(self, ground: Pixels) -> Window:
+        """Small cells far apart, as in a table or a toolbar."""
+        dice, wording, size = self.dice, self.wording, self.dice.log_uniform(7, 22)
+        cells, gap = [wording.lone, wording.lone, wording.number, wording.price, wording.word], dice.randint(4, 24)
+        sheet = self._text(size, lambda: dice.choice(cells)() + " " * gap, dice.log_uniform(12, 200))
+        return self._shoot(sheet, ground, size, self.painter.print, tilt=dice.choice([0, 0, 0.1]), panel=999)
 
     def _plate(self, ground: Pixels) -> Window:
         dice, (face, _, shown) = self.dice, self._face("plate")
@@ -158,9 +166,7 @@ class SceneDrawer:
         rows = [self._row(face, shown(" ".join(self.wording.lone() for _ in range(count))), 50) for _ in range(count)]
         sheet = self._sheet(rows, lambda: 36, centred=True)
         paint = self.painter.sign if dice.chance(0.5) else self.painter.print
-        return self._shoot(
-            sheet, ground, dice.log_uniform(12, 58), paint, dice.choice([0, 0.5]), dice.choice([10, 999])
-        )
+        return self._shoot(sheet, ground, dice.log_uniform(9, 58), paint, dice.choice([0, 0.5]), dice.choice([10, 999]))
 
     def _column(self, ground: Pixels) -> Window:
         face, _, shown = self._face("plate")
@@ -218,6 +224,23 @@ class SceneDrawer:
         return degraded(Window(image, marks), dice, 0.8 * size, strength=min(0.2 + tilt, 0.9))
 
 
+def _as_print(row: Row, near: float) -> Row:
+    """Every word is about as high as a capital, and a lone dash or the like goes with the word beside it."""
+    words: Row = []
+    for text, glyphs in row:
+        glyphs = [*glyphs, (_STRUT, glyphs[0][1], -len(_STRUT))]
+        beside = words and setting.extent(glyphs)[0] - setting.extent(words[-1][1])[2] < near
+        if beside and not _is_a_word(words[-1][0].split()[-1]):
+            before, placed = words.pop()
+            text, glyphs = f"{before} {text}", placed + glyphs
+        words.append((text, glyphs))
+    return words
+
+
+def _is_a_word(text: str) -> bool:
+    return any(character.isalnum() or character in "&$€£%@#?" for character in text)
+
+
 def _mark(
     text: str, box: tuple[int, int, int, int], seen: Callable[[Points], Points], bent: bool, upright: bool
 ) -> Mark:
@@ -225,6 +248,4 @@ def _mark(
     margin = _MARGIN * (bottom - top if upright else right - left)
     along = np.linspace(left - margin, right + margin, 6 if bent else 2)
     strip = Strip(*(seen(np.stack([along, np.full_like(along, y)], 1)) for y in (top - margin, bottom + margin)))
-    return Mark(
-        strip if upright else strip.turned(1), text, ignore=not any(c.isalnum() or c in "&$€£%@#?" for c in text)
-    )
+    return Mark(strip if upright else strip.turned(1), text, ignore=not _is_a_word(text))
