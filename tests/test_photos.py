@@ -82,6 +82,15 @@ def test_small_text_is_read_in_a_long_screenshot(reader):
     assert reader.read(image).text.splitlines() == [f"Order {top}" for top in tops]
 
 
+@pytest.mark.parametrize("size", [13, 16, 24])
+def test_a_screenshot_of_a_table_keeps_its_rows_and_lone_digits(reader, size):
+    rows = [["Name", "City", "Seats"], ["Mary", "York", "7"], ["Peggy", "Derby", "2"], ["Adam", "Bath", "4"]]
+    image = Image.new("RGB", (1280, 600), "white")
+    for row, column in np.ndindex(4, 3):
+        image.paste(draw(rows[row][column], size=size, margin=0), (40 + 500 * column, 50 + 2 * size * row))
+    assert reader.read(image).text.split() == [cell for row in rows for cell in row]
+
+
 @pytest.mark.parametrize(
     ("constraint", "texts"),
     [

@@ -17,6 +17,7 @@ Detect = Callable[[Pixels], list[Pixels]]
 """The detector's core and shape maps for an image whose sides 32 divides."""
 
 _GRID, _TILE, _CONTEXT = 32, 768, 64
+_MOST_TO_ENLARGE = 16_000_000
 _TILES_AT_ONCE = 6
 """Each takes some 40 MB, and memory must not grow with the cores."""
 
@@ -28,10 +29,10 @@ class Scales:
     small: int = 600_000
     """A photo of fewer pixels is first enlarged, as its text is likely to be small too."""
     most_enlarged: float = 1.5
-    step: float = 2
-    least_height: float = 14
+    step: float = 2.5
+    least_height: float = 12
     """In a smaller copy, words under this height are left to the larger one."""
-    least_score: float = 0.65
+    least_score: float = 0.7
     """Of a core."""
 
 
@@ -42,7 +43,15 @@ class Finder:
 
     def __call__(self, photo: Pixels, threads: int = 1, most_copies: int | None = None) -> list[list[Find]]:
         """The finds in each copy, from the largest, in the photo's own pixels."""
-        copies = list(itertools.islice(self._copies(photo), most_copies))
+        return self._in_copies(photo, list(itertools.islice(self._copies(photo), most_copies)), threads)
+
+    def closer(self, photo: Pixels, threads: int = 1) -> list[Find]:
+        """The finds in an enlarged copy, unless a call's first copy is that already, or it would be huge."""
+        if self._first_scale(photo) == self.scales.most_enlarged or photo[..., 0].size > _MOST_TO_ENLARGE:
+            return []
+        return self._in_copies(photo, [_scaled(photo, self.scales.most_enlarged)], threads)[0]
+
+    def _in_copies(self, photo: Pixels, copies: list[Pixels], threads: int) -> list[list[Find]]:
         tiles = [(number, *tile) for number, copy in enumerate(copies) for tile in _tiles(copy)]
         sizes = [np.ceil(np.divide(copy.shape[:2], _GRID)).astype(int) * _GRID for copy in copies]
         cores = [np.zeros(size // 2, np.uint8) for size in sizes]
@@ -73,14 +82,18 @@ class Finder:
             levels.append([Find(strip.moved(back), score) for strip, score in finds])
         return levels
 
+    def _first_scale(self, photo: Pixels) -> float:
+        return min(max(math.sqrt(self.scales.small / photo[..., 0].size), 1), self.scales.most_enlarged)
+
     def _copies(self, photo: Pixels) -> Iterator[Pixels]:
-        height, width = photo.shape[:2]
-        scale = min(max(math.sqrt(self.scales.small / (height * width)), 1), self.scales.most_enlarged)
-        copy = photo if scale == 1 else cv2.resize(photo, (round(width * scale), round(height * scale)))
-        yield copy
+        yield (copy := _scaled(photo, self._first_scale(photo)))
         while min(copy.shape[:2]) > MOST_HEIGHT:
             smaller = [round(side / self.scales.step) for side in copy.shape[1::-1]]
             yield (copy := cv2.resize(copy, smaller, interpolation=cv2.INTER_AREA))
+
+
+def _scaled(photo: Pixels, scale: float) -> Pixels:
+    return photo if scale == 1 else cv2.resize(photo, [round(side * scale) for side in photo.shape[1::-1]])
 
 
 def _tiles(image: Pixels) -> Iterator[tuple[slice, slice]]:

@@ -11,7 +11,7 @@ from wildread.imaging.cores import Find
 from wildread.imaging.neighbours import Neighbours
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.strip import Strip
-from wildread.results import Scene
+from wildread.results import Reading, Scene
 from wildread.runtime.confidence import log_odds
 from wildread.runtime.finder import Finder
 from wildread.runtime.matching import matches
@@ -21,7 +21,7 @@ from wildread.runtime.words import Word, join, split
 from wildread.runtime.workers import in_order
 from wildread.text.constraints import Constraint
 
-UNFITTED = {"base": -1.5, "reading": 0.8, "core": 1.0, "short": -0.5}
+UNFITTED = {"base": -1.5, "reading": 0.8, "core": 1.0, "short": -0.5, "plain": 0.0}
 """Weights for the chance that a find is a whole word, rightly read."""
 
 
@@ -38,11 +38,24 @@ class PhotoRules:
     """An image may be a crop if its short side is under the first, or a word is as high as this share of it."""
     crop_favour: float = 1.3
     sure: float = 0.8
+    tiny: float = 12
+    """Where the words are mostly under this height, the photo is searched again, enlarged."""
 
 
-def signs(word: Word, core: float) -> dict[str, float]:
-    reading = word.reading
-    return {"base": 1, "reading": log_odds(reading.confidence), "core": log_odds(core), "short": len(reading.text) < 3}
+def signs(photo: Pixels, find: Find, reading: Reading) -> dict[str, float]:
+    short = len(reading.text) < 3
+    odds = {"base": 1, "reading": log_odds(reading.confidence), "core": log_odds(find.score)}
+    return odds | {"short": short, "plain": _plainness(photo, find.strip) if short else 0}
+
+
+def _plainness(photo: Pixels, strip: Strip) -> float:
+    """From 0 to 1: how even the ground is, against the ink. A lone "1" is a railing in a street, but not on a page."""
+    low, high = np.ceil(strip.outline.min(0) - strip.height), np.ceil(strip.outline.max(0) + strip.height)
+    (left, top), (right, bottom) = low.clip(0).astype(int), high.clip(1).astype(int)
+    step = max(int(strip.height) // 16, 1)
+    around = photo[top:bottom:step, left:right:step].mean(2)
+    offsets = np.abs(around - np.median(around))
+    return math.exp(-30 * float(np.median(offsets) / (offsets.max() + 1e-6)))
 
 
 class PhotoPipeline:
@@ -87,15 +100,20 @@ class PhotoPipeline:
         rules, words = self.rules, list[Word]()
         levels = self.finder(photo, threads)
         for finds in levels:
-            unread = _unexplained(finds, [word.strip for word in words if word.reading.confidence >= rules.sure])
-            read = in_order(lambda find: self._doubted(photo, find), unread, threads)
-            words = _merged(words, [word for word in read if word.reading.confidence >= rules.least_confidence])
+            words = self._with(words, photo, finds, threads)
+        if words and np.median([word.strip.height for word in words]) < rules.tiny:
+            words = self._with(words, photo, self.finder.closer(photo, threads), threads)
 
         short, long = sorted(photo.shape[:2])
         tallest = max((find.strip.height for finds in levels for find in finds), default=0)
         if (short <= rules.crop_side or tallest >= rules.crop_share * short) and long <= MAX_ASPECT * short:
             return self._as_a_crop(photo, words) or words
         return words
+
+    def _with(self, words: list[Word], photo: Pixels, finds: list[Find], threads: int) -> list[Word]:
+        unread = _unexplained(finds, [word.strip for word in words if word.reading.confidence >= self.rules.sure])
+        read = in_order(lambda find: self._doubted(photo, find), unread, threads)
+        return _merged(words, [word for word in read if word.reading.confidence >= self.rules.least_confidence])
 
     def _as_a_crop(self, photo: Pixels, words: list[Word]) -> list[Word] | None:
         """The whole image's reading, if it says more than the words found and loses no sure one."""
@@ -127,7 +145,7 @@ class PhotoPipeline:
         word = self.read_along(photo, find.strip)
         if not word.reading.text:
             return word
-        odds = sum(self.calibration[name] * value for name, value in signs(word, find.score).items())
+        odds = sum(self.calibration.get(name, 0) * value for name, value in signs(photo, find, word.reading).items())
         return word.doubted(min(1 / (1 + math.exp(-odds)) / word.reading.confidence, 1))
 
     def _constrained(self, photo: Pixels, word: Word, constraint: Constraint) -> Word:
@@ -142,7 +160,7 @@ def _worth(words: list[Word]) -> float:
 
 
 def _unexplained(finds: list[Find], sure: list[Strip]) -> list[Find]:
-    """Leave out the finds of a smaller copy that only repeat one sure word."""
+    """Leave out the finds of another copy that only repeat one sure word."""
     neighbours = Neighbours(sure)
     return [
         find
@@ -155,7 +173,7 @@ def _unexplained(finds: list[Find], sure: list[Strip]) -> list[Find]:
 
 
 def _merged(words: list[Word], rivals: list[Word]) -> list[Word]:
-    """Add the words of a smaller copy. Each must be worth more than the words that it covers."""
+    """Add the words of another copy. Each must be worth more than the words that it covers."""
     neighbours, kept = Neighbours([word.strip for word in words]), dict(enumerate(words))
     for number, rival in enumerate(rivals, len(words)):
         covered = [n for n in neighbours.near(rival.strip.outline) if _overlap(words[n].strip, rival.strip)]

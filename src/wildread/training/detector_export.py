@@ -133,14 +133,14 @@ def _calibrate(pipeline: PhotoPipeline, sets: PhotoSets) -> dict[str, float]:
     rows, right, same = [], [], Protocol.P36.normalise
     for pixels, words in (photo for name in sets.names for photo in sets.photos(name)):
         outlines = [np.array(word.polygon, np.float32) for word in words]
-        for strip, core in pipeline.finder(pixels, most_copies=1)[0]:
-            middle = strip.place([0.5, 0.5])[0].tolist()
+        for find in pipeline.finder(pixels, most_copies=1)[0]:
+            middle = find.strip.place([0.5, 0.5])[0].tolist()
             under = [w for w, o in zip(words, outlines, strict=True) if cv2.pointPolygonTest(o, middle, False) >= 0]
             if any(word.ignore for word in under):
                 continue
-            found = pipeline.read_along(pixels, strip)
+            found = pipeline.read_along(pixels, find.strip)
             if same(found.reading.text) and " " not in found.reading.text:
-                rows.append([signs(found, core)[name] for name in UNFITTED])
+                rows.append(list(map(signs(pixels, find, found.reading).get, UNFITTED)))
                 right.append(any(same(word.text) == same(found.reading.text) for word in under))
     weights = fit_logistic(np.reshape(rows, (-1, len(UNFITTED))), np.array(right), np.array(list(UNFITTED.values())))
     return {name: round(weight, 4) for name, weight in zip(UNFITTED, weights.tolist(), strict=True)}
