@@ -67,6 +67,11 @@ def test_a_crop_is_read_without_being_called_one(reader, text, size, margin):
     assert reader.read(draw(text, size=size, margin=margin)).text == text
 
 
+@pytest.mark.parametrize(("size", "margin"), [(150, 5), (300, 60)])
+def test_every_digit_that_fills_an_image_is_read(reader, size, margin):
+    assert "".join(reader.read(draw(digit, size=size, margin=margin)).text for digit in "0123456789") == "0123456789"
+
+
 @pytest.mark.parametrize("size", [(1, 1), (2, 3000), (20, 9000), (480, 640)])
 def test_no_text_is_an_empty_scene(reader, size):
     noise = np.random.default_rng(0).integers(100, 130, size, np.uint8)

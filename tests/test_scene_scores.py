@@ -23,6 +23,11 @@ def test_each_measure_asks_its_own_question():
     assert (score.word_precision, score.word_recall) == pytest.approx((50, 200 / 3))
 
 
+def test_a_line_that_crosses_an_illegible_word_loses_only_that_word():
+    words = [Word(box(0, 30), "big"), Word(box(40, 70), "", True), Word(box(80, 110), "day")]
+    assert scored(words, [(box(0, 110), "big xyz day")]).word_f1 == 100
+
+
 def test_a_line_counts_by_its_words_and_a_bag_counts_repeats():
     words = [Word(box(0, 30), "ha"), Word(box(40, 70), "ha"), Word(box(80, 90), "&")]
     score = scored(words, [(box(0, 90), "ha ha ha &")])

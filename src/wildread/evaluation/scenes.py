@@ -1,5 +1,6 @@
 """How well the words of whole photos are found and read."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from wildread.data.photos import Word
 from wildread.errors import needing_extra
 from wildread.evaluation.protocols import Protocol
+from wildread.imaging.strip import Strip
 from wildread.results import Polygon
 
 with needing_extra("data", "Scoring photos"):
@@ -63,9 +65,10 @@ class SceneScore:
         ignored = _shapes(word.polygon for word in words if word.ignore)
         shapes, texts = _shapes(polygon for polygon, _ in found), [text for _, text in found]
 
-        middles = shapely.points(np.reshape([np.mean(polygon, 0) for polygon, _ in found], (-1, 2)))
+        parts = [part for polygon, text in found for part in _words_along(polygon, text)]
+        middles = shapely.points(np.reshape([middle for middle, _ in parts], (-1, 2)))
         centred = shapely.covers(ignored[None], middles[:, None]).any(1)
-        said = self._bag(text for text, dropped in zip(texts, centred, strict=True) if not dropped)
+        said = self._bag(text for (_, text), dropped in zip(parts, centred, strict=True) if not dropped)
         written = self._bag(word.text for word in wanted)
         self.bag.add((said & written).total(), said.total(), written.total())
 
@@ -94,7 +97,7 @@ class SceneScore:
 
     @property
     def word_f1(self) -> float:
-        """Each photo's words matched as a bag, wherever they are. A find centred in an ignored region is dropped."""
+        """Each photo's words matched as a bag, wherever they are. A word centred in an ignored region is dropped."""
         return self.bag.f
 
     @property
@@ -110,6 +113,14 @@ class SceneScore:
         for name, hits in (("detection", self.detection), ("end_to_end", self.end_to_end)):
             figures |= {f"{name}_f": hits.f, f"{name}_precision": hits.precision, f"{name}_recall": hits.recall}
         return figures | {"count": self.count, "words": self.detection.wanted, "errors": self.errors}
+
+
+def _words_along(polygon: Polygon, text: str) -> list[tuple[NDArray[Any], str]]:
+    """Each word with its middle, taking a line's characters to be equally wide."""
+    if len(words := list(re.finditer(r"\S+", text))) < 2:
+        return [(np.mean(polygon, 0), text)]
+    middles = Strip.of(polygon).place([(sum(word.span()) / 2 / len(text), 0.5) for word in words])
+    return [(middle, word[0]) for middle, word in zip(middles, words, strict=True)]
 
 
 def _shapes(polygons: Iterable[Polygon]) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from wildread.text.symmetry import shows_its_way_up
 class TurnRules:
     """Chosen on the validation sets."""
 
-    doubt: float = 0.02
+    doubt: float = 0.05
     """The layout head's chance from which a turn is worth a look."""
     tall: float = 0.8
     """Under this width-to-height ratio, a crop that reads badly is tried on its side."""

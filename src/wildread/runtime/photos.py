@@ -106,29 +106,35 @@ class PhotoPipeline:
 
         short, long = sorted(photo.shape[:2])
         tallest = max((find.strip.height for finds in levels for find in finds), default=0)
-        if (short <= rules.crop_side or tallest >= rules.crop_share * short) and long <= MAX_ASPECT * short:
-            return self._as_a_crop(photo, words) or words
-        return words
+        if long > MAX_ASPECT * short:
+            return words
+        if short <= rules.crop_side or tallest >= rules.crop_share * short:
+            return self._as_a_crop(photo, words, rules.least_confidence) or words
+        # A character that fills the image leaves the detector no ground to see it against.
+        return words or self._as_a_crop(photo, words, rules.sure) or []
 
     def _with(self, words: list[Word], photo: Pixels, finds: list[Find], threads: int) -> list[Word]:
         unread = _unexplained(finds, [word.strip for word in words if word.reading.confidence >= self.rules.sure])
         read = in_order(lambda find: self._doubted(photo, find), unread, threads)
         return _merged(words, [word for word in read if word.reading.confidence >= self.rules.least_confidence])
 
-    def _as_a_crop(self, photo: Pixels, words: list[Word]) -> list[Word] | None:
+    def _as_a_crop(self, photo: Pixels, words: list[Word], least_confidence: float) -> list[Word] | None:
         """The whole image's reading, if it says more than the words found and loses no sure one."""
         rules, reading = self.rules, self.crops.read(photo)
         text = reading.text.lower()
-        if reading.confidence < rules.least_confidence:
+        if reading.confidence < least_confidence:
             return None
         if sorted(text.split()) == sorted(part for word in words for part in word.reading.text.lower().split()):
             return None
-        if any(w.reading.confidence >= rules.sure and w.reading.text.lower() not in text for w in words):
+        # The two loops of a large 8 are found as two O's.
+        its_parts = len(text) == 1 and all(w.merit < reading.confidence and len(w.reading.text) == 1 for w in words)
+        lost = any(w.reading.confidence >= rules.sure and w.reading.text.lower() not in text for w in words)
+        if lost and not its_parts:
             return None
         whole = Word(
             Strip.around(np.vstack([char.polygon for char in reading.chars])).turned(-reading.angle // 90), reading
         )
-        return [whole] if rules.crop_favour * whole.merit > _worth(words) else None
+        return [whole] if its_parts or rules.crop_favour * whole.merit > _worth(words) else None
 
     def read_along(self, photo: Pixels, strip: Strip, constraint: Constraint | None = None) -> Word:
         if len(strip.top) == 2 and abs(strip.way[1]) > 0.8:  # cut as it stands, as it may be a column of letters

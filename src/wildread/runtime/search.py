@@ -21,12 +21,10 @@ _LEVEL = ribs_of(0, 0.14, 1, 0.86)
 class Effort:
     """Chosen on the validation sets."""
 
-    sure: float = 0.8
+    sure: float = 0.7
     """A first reading at least this likely, by both heads, is taken as it is."""
-    settled: tuple[float, ...] = (0.65, 0.45)
+    settled: tuple[float, ...] = (0.6, 0.4)
     """A search whose best text has less than these shares gets a second view, and then a third."""
-    poor: float = -2.5
-    """A best text that fits the first view worse than this gets a second, however few its rivals."""
     hopeless: float = -math.inf
     """A first reading under this log-probability a character is given up."""
     sides: float = 0.08
@@ -83,8 +81,7 @@ class Search:
             return verdict
         verdict = Verdict(self.rank([look], [first.text, "", *self._propose(look)]), [look], searched=True)
         for settled in self.effort.settled:
-            poor = len(verdict.looks) == 1 and verdict.ranked[0].fit < self.effort.poor
-            if (verdict.share >= settled and not poor) or look.slots is None:  # a joined line has no one view
+            if verdict.share >= settled or look.slots is None:  # a joined line has no one view
                 break
             looks = [*verdict.looks, self._look_again(verdict.looks)]
             texts = [*(candidate.text for candidate in verdict.ranked[: self.effort.beam]), *self._propose(looks[-1])]

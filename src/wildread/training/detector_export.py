@@ -140,7 +140,8 @@ def _calibrate(pipeline: PhotoPipeline, sets: PhotoSets) -> dict[str, float]:
                 continue
             found = pipeline.read_along(pixels, find.strip)
             if same(found.reading.text) and " " not in found.reading.text:
-                rows.append(list(map(signs(pixels, find, found.reading).get, UNFITTED)))
+                each = signs(pixels, find, found.reading)
+                rows.append([each[name] for name in UNFITTED])
                 right.append(any(same(word.text) == same(found.reading.text) for word in under))
     weights = fit_logistic(np.reshape(rows, (-1, len(UNFITTED))), np.array(right), np.array(list(UNFITTED.values())))
     return {name: round(weight, 4) for name, weight in zip(UNFITTED, weights.tolist(), strict=True)}
