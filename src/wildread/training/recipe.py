@@ -113,6 +113,7 @@ class OptimiserSettings(Section):
 
 class Recipe(Section):
     start: str | None = None
+    start_parts: tuple[str, ...] = ()
     seed: int = 0
     workers: NonNegativeInt | None = None
     model: dict[str, Any] = {}

@@ -1,11 +1,13 @@
 """Start a network from a model folder's weights, whatever differs between the two."""
 
 import logging
+from collections.abc import Collection
 from typing import Any
 
 import torch
 from safetensors.torch import load_file
 
+from wildread.errors import RecipeError
 from wildread.runtime.folder import WEIGHTS, ModelFolder
 from wildread.training.recipe import Recipe
 from wildread.training.run_folder import Network, Tally
@@ -17,10 +19,22 @@ def has_a_row_a_class(tensor_name: str) -> bool:
     return ("classify" in tensor_name or "embedding" in tensor_name) and "layout_head" not in tensor_name
 
 
+def _part(tensor_name: str) -> str:
+    return tensor_name.partition(".")[0]
+
+
 @torch.no_grad()
-def take_weights(network: Network, folder: ModelFolder) -> None:
-    """Copy every tensor that has the same name and shape. A character keeps its weights in a new alphabet."""
+def take_weights(network: Network, folder: ModelFolder, parts: Collection[str] = ()) -> None:
+    """Copy every tensor that has the same name and shape, or only those of some `parts`, such as `convnet`.
+
+    A character keeps its weights in a new alphabet.
+    """
     theirs, ours = load_file(folder.file(WEIGHTS)), network.state_dict()
+    if parts:
+        shared = {_part(name) for name in ours.keys() & theirs.keys()}
+        if unknown := set(parts) - shared:
+            raise RecipeError(f"start_parts: {min(unknown)!r} is not one of {', '.join(sorted(shared))}")
+        theirs = {name: tensor for name, tensor in theirs.items() if _part(name) in parts}
     old, new = "\0" + folder.network.get("characters", ""), "\0" + getattr(network.config, "characters", "")
     rows = [(number, old.index(character)) for number, character in enumerate(new) if character in old]
     to_rows, from_rows = (list(column) for column in zip(*rows, strict=True))

@@ -34,12 +34,12 @@ def train(recipe_path: Path, out: Path, watch: Watcher = lambda progress, row: N
     try:
         if not accelerator.is_main_process:
             logging.getLogger("wildread").setLevel(logging.ERROR)
-            _fit(recipe, run, accelerator, watch)
+            fit(recipe, run, accelerator, watch)
             return None
         if out.exists() and not run.lock.exists() and not run.checkpoint.exists() and any(out.iterdir()):
             raise RecipeError(f"{out} has files in it and is not a training run; choose another folder")
         with FileLock(run.lock, blocking=False):
-            task = _fit(recipe, run, accelerator, watch, recipe_path)
+            task = fit(recipe, run, accelerator, watch, recipe_path)
             log.info("Exporting.")
             task.network.load_state_dict(load_file(run.best))
             history = with_tally(json.loads(run.history.read_bytes()), read_header(run.best)[1])
@@ -71,15 +71,16 @@ def _cores_each() -> int:
     return max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
 
 
-def _fit(
+def fit(
     recipe: Recipe, run: RunFolder, accelerator: Accelerator, watch: Watcher, recipe_path: Path | None = None
 ) -> Task:
+    """Spend the budget, and export nothing. Of several processes, only the first is given `recipe_path`."""
     torch.manual_seed(recipe.seed)
     stored = read_header(run.checkpoint)[0] if run.checkpoint.exists() else None
     task = task_for(recipe, judging=recipe_path is not None, stored=stored)
     start = ModelFolder(recipe.start) if recipe.start and not stored else None
     if start:
-        take_weights(task.network, start)
+        take_weights(task.network, start, recipe.start_parts)
     trainer = Trainer(recipe, task.network, run, accelerator)
     tally = trainer.tally
     if recipe_path:

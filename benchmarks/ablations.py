@@ -1,0 +1,84 @@
+"""Both papers' ablations, at equal samples and from one trained ConvNet. Each row is read by the paper's own head.
+
+Run it again to go on after a stop. Rows may be shared among processes, one a core.
+
+usage: python benchmarks/ablations.py LABELS... --out FOLDER [--rows NAME...] [--start MODEL]
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+from statistics import fmean
+
+from sets import accuracy, load_sets
+from torch import nn
+
+from wildread.nn.presets import PRESETS
+from wildread.runtime.backend import OnnxBackend
+from wildread.runtime.looks import Viewer
+from wildread.runtime.pipeline import CropPipeline, Decoding
+from wildread.training.graphs import write_graphs
+from wildread.training.recipe import read_recipe
+from wildread.training.run_folder import RunFolder
+from wildread.training.train import fit, make_accelerator
+
+RECIPE = Path(__file__).parents[1] / "recipes" / "vst-ablation.toml"
+VST_B = {"semantic_layers": 0}
+VST = {
+    "CV": VST_B | {"aligner": False, "interaction_layers": 0, "ctc_head": True},
+    "CVA1": VST_B | {"interaction_layers": 0},
+    "CVA1IA2": VST_B,
+    "CVA1IA2S": {},
+}
+LAYOUTS = (
+    "sa-ff+sa-ff+sa-ff+sa-ff+sa-ff", "sa+sa-ff+sa+sa-ff+sa+sa-ff", "sa+sa-ff+sa-ff", "sa+sa-ff+sa-ff+sa-ff",
+    "sa+sa-ff+sa+sa-ff",
+)  # fmt: skip
+STRTRANS = {layout: {"encoder": layout, "rectify": False} for layout in LAYOUTS}
+STRTRANS["TPS++"] = {"encoder": "sa+sa-ff+sa-ff", "rectify": True}
+SECOND_SEEDS = ("CVA1IA2S@1", "sa+sa-ff+sa-ff@1")
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("labels", nargs="+", type=Path)
+parser.add_argument("--out", type=Path, required=True)
+parser.add_argument("--rows", nargs="+", default=[*VST, *STRTRANS, *SECOND_SEEDS], help="each NAME or NAME@SEED")
+parser.add_argument("--start", default="vst", help="the VST whose ConvNet and sizes every row takes")
+options = parser.parse_args()
+
+base = read_recipe(RECIPE).model_copy(update={"start": options.start})
+sets, accelerator = load_sets(options.labels), make_accelerator()
+groups = {"val": load_sets(base.validation.real), "test": sets}
+
+
+def model_settings(name):
+    if name in VST:
+        return base.model | VST[name]
+    shared = base.network().model_dump(include=set(type(PRESETS["strtrans"]).model_fields), exclude={"network"})
+    return {"preset": "strtrans-compact"} | shared | STRTRANS[name]
+
+
+def report(row, network):
+    result = {"row": row, "parameters": sum(parameter.numel() for parameter in network.parameters())}
+    with tempfile.TemporaryDirectory() as folder:
+        backend = OnnxBackend(write_graphs(network.cpu(), Path(folder)))
+    pipeline = CropPipeline(Viewer(backend, network.config.model_dump()), rotate=False, decoding=Decoding.PAPER)
+    for group, members in groups.items():
+        scores = {
+            name: accuracy(labels, [(pipeline.read(crop).text, 0) for crop in crops])
+            for name, (crops, labels) in members.items()
+        }
+        result[group] = scores | {"mean": round(fmean(scores.values()), 2)}
+    print(json.dumps(result), flush=True)
+
+
+for row in options.rows:
+    name, _, seed = row.partition("@")
+    recipe = base.model_copy(update={"model": model_settings(name), "seed": int(seed or 0)})
+    (options.out / row).mkdir(parents=True, exist_ok=True)
+    network = fit(recipe, RunFolder(options.out / row), accelerator, lambda *_: None, RECIPE).network
+    report(row, network)
+    if name == "CVA1IA2":  # one network gives both of the paper's rows
+        network.config = network.config.model_copy(update={"read_from": "secondary"})
+        network.classifiers = nn.ModuleList(reversed(network.classifiers))
+        report(f"{row}/secondary", network)
