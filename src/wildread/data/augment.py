@@ -17,7 +17,7 @@ def degrade(image: Pixels, dice: Dice, detail: float, strength: float = 1.0) -> 
     """
     height, width = image.shape[:2]
     if dice.chance(0.75 * strength):
-        allowance = detail * dice.uniform(0.02, 0.115)  # as a Gaussian's sigma
+        allowance = detail * dice.uniform(0.02, 0.125)  # as a Gaussian's sigma
         if dice.chance(0.25):
             image = _motion_blur(image, dice, allowance * dice.uniform(2.0, 3.6))
             allowance *= 0.65

@@ -108,13 +108,13 @@ def scene_pose(dice: Dice, length: int) -> Pose:
     elif kind < 0.25:
         turn = min(max(dice.gauss(0, 0.35), -0.8), 0.8) * room
     elif kind < 0.45:
-        rise = min(max(dice.gauss(0, 0.25), -0.6), 0.6) * room
+        rise = min(max(dice.gauss(0, 0.3), -0.85), 0.85) * room**0.5
     return Pose(
         arc=arc,
         turn=turn + dice.gauss(0, 0.025) * room,
         rise=rise,
         slant=dice.gauss(0, 0.2 if dice.chance(0.25) else 0.04),
-        stretch=dice.log_uniform(0.45 if rise else 0.62, 1.25),
+        stretch=dice.log_uniform(0.38 if rise else 0.58, 1.3),
         recede=dice.uniform(-0.6, 0.6) if dice.chance(0.3) else 0,
         margin=dice.choices([0.1, 0.25, 0.55], [3, 4, 3])[0],
         clipped=dice.uniform(0.04, 0.16) if dice.chance(0.12) else 0,

@@ -34,12 +34,12 @@ def render(font: ImageFont.FreeTypeFont, character: str, smooth: bool = True) ->
     return Glyph(ink[y : y + height, x : x + width].copy(), left + x, top + y, font.getlength(character, mode))
 
 
-@lru_cache(4000)
+@lru_cache(8000)
 def open_font(path: str, size: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
 
 
-@lru_cache(300_000)
+@lru_cache(500_000)
 def _cached_glyph(path: str, size: float, character: str, smooth: bool) -> Glyph:
     return render(open_font(path, size), character, smooth)
 

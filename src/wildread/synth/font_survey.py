@@ -19,8 +19,9 @@ from wildread.text.alphabet import DEFAULT_CHARACTERS
 
 _CAPITALS, _SMALL, _DIGITS = "ABCEFGHKLMNOPRSTUVXZ", "bdefhkmnprtuy", "023456789"
 _PROBE_SIZE = 40
+_LEAST_X_HEIGHT = 13
 
-SURVEY_VERSION = 1
+SURVEY_VERSION = 2
 """Raise this when `survey` changes its answers, so that kept ones are dropped."""
 
 logging.getLogger("fontTools").setLevel(logging.ERROR)  # it remarks on every odd table
@@ -29,7 +30,7 @@ logging.getLogger("fontTools").setLevel(logging.ERROR)  # it remarks on every od
 class Font(NamedTuple):
     path: str
     size: float
-    """The point size at which its capitals are `CAP_HEIGHT` high."""
+    """The point size at which its capitals are `CAP_HEIGHT` high, or more if a cursive's letters would be tiny."""
     family: str
     characters: str
     """What it draws of the default alphabet. Empty for a symbol font."""
@@ -69,10 +70,11 @@ def _describe(path: str, mapped: set[str]) -> Font | None:
     inks = {c: render(font, c).ink for c in DEFAULT_CHARACTERS if c in mapped}
     inks = {c: ink for c, ink in inks.items() if ink.size or c == " "}
     capitals, small = _misfit(inks, _CAPITALS), _misfit(inks, _SMALL)
-    if not (capitals < 0.17 or (capitals < 0.4 and small < 0.17)) or len(inks["H"]) < 12:
+    cursive = capitals < 0.45 and 0.17 <= small < 0.5 and _has_ascenders_and_tails(font)
+    if not (capitals < 0.17 or (capitals < 0.4 and small < 0.17) or cursive) or len(inks["H"]) < 12:
         return Font(path, 34, family, "", scripts, False, False, 0.1, True, False, False) if scripts else None
 
-    capitals_only = small > 0.27 or _likeness(inks, "bdehnr", "BDEHNR") > 0.7
+    capitals_only = not cursive and (small > 0.27 or _likeness(inks, "bdehnr", "BDEHNR") > 0.7)
     unusable = set() if _misfit(inks, _DIGITS) < 0.2 else set(string.digits)
     if capitals_only and not (inks.keys() >= set(_SMALL) and _likeness(inks, _SMALL, _SMALL.upper()) > 0.7):
         unusable |= {c for c in inks if c.islower()}  # they aren't small capitals either
@@ -86,19 +88,27 @@ def _describe(path: str, mapped: set[str]) -> Font | None:
     stroke = float(np.median((inks["O"] / 255).sum(1) / np.maximum(outline / 2, 1))) / cap_height
     rows = stem.sum(1)
     middles = [np.average(np.arange(stem.shape[1]), weights=part.sum(0) + 1e-6) for part in np.array_split(stem, 2)]
+    scale = max(CAP_HEIGHT / cap_height, _LEAST_X_HEIGHT / len(inks["n"]) if cursive else 0)
     return Font(
         path=path,
-        size=round(min(_PROBE_SIZE * CAP_HEIGHT / cap_height, 64), 1),
+        size=round(min(_PROBE_SIZE * scale, 64), 1),
         family=family,
         characters="".join(c for c in inks if c not in unusable),
         scripts=scripts,
         capitals_only=capitals_only,
-        ornate=not capitals_only and capitals > 0.14,
+        ornate=cursive or (not capitals_only and capitals > 0.14),
         stroke=round(stroke, 3),
         sans=bool(rows[-2:].max() < 1.2 * rows[cap_height // 4]),
         slanted=bool(middles[0] - middles[1] > 0.04 * cap_height),
         monospaced=font.getlength("I") == font.getlength("M"),
     )
+
+
+def _has_ascenders_and_tails(font: ImageFont.FreeTypeFont) -> bool:
+    """A cursive's small letters look little like print, but rise and fall where print's do. Symbols don't."""
+    tops, bottoms = ({c: font.getbbox(c, anchor="ls")[side] for c in string.ascii_lowercase} for side in (1, 3))
+    x_height = -float(np.median([tops[c] for c in "acemnou"]))
+    return all(-tops[c] > 1.25 * x_height for c in "bdhkl") and all(bottoms[c] > 0.2 * x_height for c in "gy")
 
 
 def _shape(ink: Pixels) -> Pixels:

@@ -91,9 +91,13 @@ class Generator:
         if font.capitals_only and text.isascii() and has_glyphs(font, text.lower()) and dice.chance(0.5):
             drawn, initial = text.capitalize(), 1  # small capitals
         tracking = dice.uniform(3, 22 if len(text) < 9 else 8) if dice.chance(0.1) else dice.uniform(-1.5, 2.5)
+        if font.ornate and dice.chance(0.8):  # so that the letters join
+            tracking = dice.uniform(-0.5, 0.3)
+        elif text.isalpha() and dice.chance(0.05):
+            tracking = dice.uniform(-3.2, -1.5)
         glyphs = setting.set_row(font.face, drawn, tracking, dice.uniform(9, 18), initial=initial)
-        if text.isalpha() and dice.chance(0.04):  # letters that dance
-            glyphs = [(ink, left, top + dice.randint(-3, 3)) for ink, left, top in glyphs]
+        if text.isalpha() and dice.chance(0.06):
+            glyphs = setting.set_dancing(glyphs, dice)
         lettering, pose = setting.compose(glyphs, len(text)), scene_pose(dice, len(text))
         if not (text.isascii() and text.isalnum()):  # an accent or a full stop would be cut off whole
             pose = replace(pose, clipped=0)

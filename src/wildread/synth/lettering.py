@@ -64,6 +64,19 @@ def set_row(
     return placed
 
 
+def set_dancing(glyphs: list[Placed], dice: Dice) -> list[Placed]:
+    """Each glyph at its own height, size and angle."""
+    placed, wildness = [], dice.random()
+    for ink, left, top in glyphs:
+        padded = cv2.copyMakeBorder(ink, 8, 8, 8, 8, cv2.BORDER_CONSTANT)
+        angle, size = dice.uniform(-16, 16) * wildness, 1 + dice.uniform(-0.15, 0.15) * wildness
+        matrix = cv2.getRotationMatrix2D((padded.shape[1] / 2, padded.shape[0] / 2), angle, size)
+        turned = cv2.warpAffine(padded, matrix, padded.shape[::-1])
+        x, y, width, height = cv2.boundingRect(turned)
+        placed.append((turned[y : y + height, x : x + width], left + x - 8, top + y - 8 + dice.randint(-3, 3)))
+    return placed
+
+
 def set_column(face: Face, text: str, leading: int) -> list[Placed]:
     inks = [face.glyph(character).ink for character in text]
     return [(ink, -ink.shape[1] // 2, row * (CAP_HEIGHT + leading)) for row, ink in enumerate(inks)]

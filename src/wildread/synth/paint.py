@@ -27,6 +27,16 @@ class Painter:
         dark = self.dice.uniform(0, 255 - contrast)
         return self._colour(dark), self._colour(dark + contrast)
 
+    def _hues(self) -> tuple[Pixels, Pixels]:
+        """Two colours that differ in hue far more than in lightness."""
+        dice = self.dice
+        hue, apart = dice.uniform(0, 2 * np.pi), dice.uniform(1.6, 4.7)
+        ink, paper = (
+            dice.uniform(90, 165) + dice.uniform(45, 90) * np.cos(angle + np.array([0, 2.1, 4.2], np.float32))
+            for angle in (hue, hue + apart)
+        )
+        return ink, paper
+
     def texture(self, height: int, width: int) -> Pixels:
         """Something without text, in float32."""
         dice = self.dice
@@ -59,13 +69,15 @@ class Painter:
         """Letters of some material, on a surface, in uneven light."""
         dice, mask = self.dice, shot.mask
         height, width = mask.shape
-        ink, paper = self._colours(25)[:: dice.sign()]
+        ink, paper = self._hues() if dice.chance(0.06) else self._colours(25)[:: dice.sign()]
         contrast, unit = float(np.abs(ink - paper).mean()), max(1, round(shot.detail / 16))
         image = _fill(paper, height, width)
         if dice.chance(0.7):
             image += self._grain(
                 height, width, contrast * dice.uniform(0, dice.choices([0.1, 0.3, 0.42], [6, 3, 1])[0])
             )
+        if dice.chance(0.1):
+            self._add_clutter(image, ink, paper)
         if shot.beyond is not None:
             image = _lay(image, self.blank(height, width), shot.beyond)
 
@@ -86,6 +98,10 @@ class Painter:
             mask = mask * dice.uniform(0.2, 0.6)
         elif effect < 0.42:  # overexposed, so that the strokes swell
             mask = (cv2.GaussianBlur(mask, (0, 0), shot.detail * dice.uniform(0.02, 0.045)) * 1.8).clip(0, 1)
+        elif effect < 0.445 and shot.detail > 18:
+            mask = self._broken(mask, unit)
+        elif effect < 0.46:  # so much light that it floods the gaps
+            mask = np.maximum(mask, (cv2.GaussianBlur(mask, (0, 0), shot.detail * 0.1) * 1.4).clip(0, 0.8))
 
         letters = _fill(ink, height, width)
         if dice.chance(0.25):
@@ -105,6 +121,26 @@ class Painter:
                 ends = (0, dice.randrange(height)), (width, dice.randrange(height))
             cv2.line(image, *ends, (paper if dice.chance(0.5) else self._colour(128)).tolist(), 1)
         return self._light(image, contrast) if dice.chance(0.45) else image
+
+    def _add_clutter(self, image: Pixels, ink: Pixels, paper: Pixels) -> None:
+        """Joints, flourishes and bits of pictures behind the letters, fainter than they are."""
+        dice, (height, width) = self.dice, image.shape[:2]
+        for _ in range(dice.randint(1, 6)):
+            colour = (paper + (ink - paper) * dice.uniform(-0.6, 0.5) + (self._colour(128) - 128) * 0.4).tolist()
+            centre = dice.randrange(width), dice.randrange(height)
+            axes = round(dice.log_uniform(3, 60)), round(dice.log_uniform(0.3, 30))
+            angle, thickness = dice.choice([0, 90, dice.randrange(180)]), dice.choice([-1, 1, 1, 2, 3])
+            cv2.ellipse(image, centre, axes, angle, 0, dice.choice([150, 360]), colour, thickness)
+
+    def _broken(self, mask: Pixels, unit: int) -> Pixels:
+        """Letters made of bulbs or stripes, or with a line down each stroke."""
+        dice, (height, width) = self.dice, mask.shape
+        if dice.chance(0.3):
+            return mask - cv2.erode(mask, np.ones((unit + 2,) * 2, np.uint8)) * dice.uniform(0.5, 1)
+        rate = 2 * np.pi / (dice.uniform(1.5, 2.6) * max(unit, 2))
+        down, across = (0.5 + 0.5 * np.cos(np.arange(size, dtype=np.float32) * rate) for size in (height, width))
+        lit, floor = down[:, None] * (across if dice.chance(0.7) else 1), dice.uniform(0.25, 0.6)
+        return mask * (floor + 1.5 * (1 - floor) * lit)
 
     def _halo(self, mask: Pixels, unit: int, outline: bool) -> Pixels:
         """An outline, or a shadow or the side of a raised letter."""

@@ -12,6 +12,7 @@ from wildread.nn.detector import Detector
 from wildread.nn.recogniser import Outputs, Recogniser
 from wildread.text.alphabet import BLANK
 from wildread.training.batches import IGNORE, Batch
+from wildread.training.ctc_loss import ctc_losses
 from wildread.training.detection import detection_losses
 
 _LAYOUT_WEIGHT = 0.2
@@ -67,7 +68,7 @@ def _as_labelled(table: Tensor, batch: Batch, bare: Tensor) -> Tensor:
 def _band_loss(band: Tensor, batch: Batch) -> Tensor:
     """The mean error, in heights of the text."""
     height, width = batch.images.shape[1:3]
-    scale, known = band.new_tensor([min(width / height, 4), 1]), batch.bands.flatten(1).any(1)
+    scale, known = F.pad(band.new_ones(1), (1, 0), value=min(width / height, 4)), batch.bands.flatten(1).any(1)
     heights = (batch.bands.diff(dim=2) * scale).norm(dim=3).mean((1, 2)).clamp(min=0.25)
     errors = F.smooth_l1_loss(band * scale, batch.bands * scale, reduction="none", beta=0.02).mean((1, 2, 3))
     return (errors / heights * known).sum() / known.sum().clamp(min=1)
@@ -80,18 +81,8 @@ def _mean_nll(log_probabilities: Tensor, targets: Tensor) -> Tensor:
 
 def _ctc_loss(frames: Tensor, batch: Batch, marks: Tensor) -> Tensor:
     # A label that may have left marks out is as happy with a mark as with a blank.
-    silent = marks.clone()
-    silent[BLANK] = True
-    merged = frames.masked_fill(marks, -1e4)
-    merged[..., BLANK] = frames[..., silent].logsumexp(2)
+    silent = torch.cat([frames[..., :1], frames.masked_fill(~marks, -1e4)], 2).logsumexp(2, keepdim=True)
+    merged = torch.cat([silent, frames.masked_fill(marks, -1e4)[..., 1:]], 2)
     frames = torch.where(batch.punctuated[:, None, None], frames, merged)
-    columns = torch.full_like(batch.lengths, frames.shape[1])
-    each = F.ctc_loss(
-        frames.transpose(0, 1),
-        batch.targets.clamp(min=0),
-        columns,
-        batch.lengths,
-        reduction="none",
-        zero_infinity=True,
-    )
+    each = ctc_losses(frames, batch.targets.clamp(min=0), batch.lengths)
     return (each * batch.in_a_row).sum() / ((batch.lengths + 1) * batch.in_a_row).sum().clamp(min=1)

@@ -46,6 +46,7 @@ class Muon(torch.optim.Optimizer):
                     update.mul_(0.2 * max(matrix.shape) ** 0.5)
             if processes > 1:
                 dist.all_reduce(joined)
+            joined *= group["lr"]  # a tensor, under a CUDA graph
+            kept = 1 - group["lr"] * group["weight_decay"]
             for parameter, update in zip(parameters, updates, strict=True):
-                parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                parameter.add_(update.view(parameter.shape), alpha=-group["lr"])
+                parameter.mul_(kept).sub_(update.view(parameter.shape))
