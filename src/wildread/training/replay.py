@@ -1,5 +1,6 @@
 """Replay a function as a CUDA graph. A small network's step is otherwise slower to launch than to run."""
 
+import gc
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -50,6 +51,7 @@ class Replayed:
 
     def _record(self, inputs: tuple[Tensor, ...]) -> _Recording:
         graph, places = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in inputs]
+        gc.collect()  # freeing an old graph would spoil the recording
         # The loader pins memory on another thread meanwhile.
         with torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"):
             return _Recording(graph, places, self._function(*places))
