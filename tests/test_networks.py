@@ -11,6 +11,7 @@ from wildread.imaging.band import ribs_of
 from wildread.imaging.prepare import Bucket, Layout, prepare
 from wildread.nn.attention import FeedForward, SelfAttention
 from wildread.nn.backend import TorchBackend
+from wildread.nn.linear import folded
 from wildread.nn.presets import PRESETS, build, configure
 from wildread.nn.winograd import Conv3x3
 from wildread.runtime.backend import OnnxBackend
@@ -176,3 +177,14 @@ def test_attention_in_bfloat16_agrees_with_float32(causal):
         rough = attention(x)
     assert torch.allclose(rough, attention(x), atol=0.08)
     assert not torch.allclose(rough, x, atol=0.5)
+
+
+@pytest.mark.parametrize("normed", [True, False])
+def test_a_folded_linear_layer_gives_the_plain_ones_result_and_gradients(normed):
+    torch.manual_seed(0)
+    linear, norm, x = torch.nn.Linear(6, 10), torch.nn.LayerNorm(6), torch.randn(3, 5, 6, requires_grad=True)
+    for parameter in norm.parameters():
+        torch.nn.init.normal_(parameter)
+    inputs = [x, *linear.parameters(), *(norm.parameters() if normed else ())]
+    plain, quick = linear(norm(x) if normed else x), folded(x, linear, norm if normed else None)
+    torch.testing.assert_close(*([y, *torch.autograd.grad(y.sin().sum(), inputs)] for y in (quick, plain)))

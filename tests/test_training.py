@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -162,7 +163,8 @@ def test_two_processes_see_different_samples_and_keep_equal_weights(tmp_path, mo
         recipe.write("batches_a_step = 2\n")
     (tmp_path / "spy.py").write_text(SPY)
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
-    result = subprocess.run([*launch, "spy.py"], cwd=tmp_path, capture_output=True, text=True, timeout=280)
+    on_cpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # two can't share a card
+    result = subprocess.run([*launch, "spy.py"], cwd=tmp_path, env=on_cpu, capture_output=True, text=True, timeout=280)
     assert result.returncode == 0, result.stderr
     assert sorted(result.stdout.split()) == ["None", "run/model"]
     (weights, seen), (other_weights, other_seen) = (json.loads((tmp_path / f"rank{n}.json").read_text()) for n in "01")

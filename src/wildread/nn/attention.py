@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from wildread.nn.linear import as_stream, project
+
 FEED_FORWARD, SELF_ATTENTION = "ff", "sa"
 
 
@@ -31,9 +33,10 @@ class SelfAttention(nn.Module):
         self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        query, key, value = _split(self.qkv(self.norm(x)), 3 * self.heads, 3 * self.width).split(self.heads, 1)
+        joined = project(x := as_stream(x), self.qkv, self.norm)
+        query, key, value = (_split(part, self.heads, self.width) for part in joined.split(self.width, 2))
         mixed = _attend(query, key, value, self.causal)
-        return x + self.out(mixed.transpose(1, 2).reshape(x.shape))
+        return x + project(mixed.transpose(1, 2).reshape(x.shape), self.out)
 
 
 class CrossAttention(nn.Module):
@@ -61,7 +64,7 @@ class FeedForward(nn.Module):
         self.up, self.down = nn.Linear(width, hidden), nn.Linear(hidden, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.down(torch.relu(self.up(self.norm(x))))
+        return x + project(torch.relu(project(x, self.up, self.norm)), self.down)
 
 
 def parse_layout(layout: str) -> list[str]:
