@@ -37,6 +37,8 @@ LAYOUTS = (
 )  # fmt: skip
 STRTRANS = {layout: {"encoder": layout, "rectify": False} for layout in LAYOUTS}
 STRTRANS["TPS++"] = {"encoder": "sa+sa-ff+sa-ff", "rectify": True}
+STRTRANS["Adam"] = STRTRANS["sa+sa-ff+sa-ff"]
+OPTIMISERS = {"Adam": read_recipe(RECIPE.with_name("strtrans-paper.toml")).optimiser}
 SECOND_SEEDS = ("CVA1IA2S@1", "sa+sa-ff+sa-ff@1")
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -74,7 +76,8 @@ def report(row, network):
 
 for row in options.rows:
     name, _, seed = row.partition("@")
-    recipe = base.model_copy(update={"model": model_settings(name), "seed": int(seed or 0)})
+    optimiser = OPTIMISERS.get(name, base.optimiser)
+    recipe = base.model_copy(update={"model": model_settings(name), "optimiser": optimiser, "seed": int(seed or 0)})
     (options.out / row).mkdir(parents=True, exist_ok=True)
     network = fit(recipe, RunFolder(options.out / row), accelerator, lambda *_: None, RECIPE).network
     report(row, network)

@@ -142,10 +142,10 @@ def test_a_run_is_not_named_as_a_shipped_model_is(tmp_path, monkeypatch):
 SPY = """
 import hashlib, json, os, sys
 from pathlib import Path
-from wildread.training import loop, train
+from wildread.training import loop, steps, train
 
-seen, add, fit = [], loop.Trainer._add_gradients, loop.Trainer.fit
-loop.Trainer._add_gradients = lambda self, batch, w: (seen.append(int(batch.images.sum())), add(self, batch, w))[1]
+seen, add, fit = [], steps.Stepper._add_gradients, loop.Trainer.fit
+steps.Stepper._add_gradients = lambda self, batch, w: (seen.append(int(batch.images.sum())), add(self, batch, w))[1]
 
 def spy(self, *arguments):
     fit(self, *arguments)

@@ -28,21 +28,19 @@ class OnnxBackend:
     def __init__(self, graphs: dict[str, Path]) -> None:
         # Read now, as a folder may be replaced while a reader is in use.
         self._graphs = {graph: (path, path.read_bytes()) for graph, path in graphs.items()}
-        self._sessions: dict[tuple[object, ...], onnxruntime.InferenceSession] = {}
+        self._sessions: dict[str, onnxruntime.InferenceSession] = {}
         self._lock = threading.Lock()
 
-    def session(self, graph: str, **sizes: int) -> onnxruntime.InferenceSession:
-        """A session for each input size, so that shapes and position codes are worked out just once."""
-        key = graph, *sizes.values()
-        if key not in self._sessions:
+    def session(self, graph: str) -> onnxruntime.InferenceSession:
+        """One for all input sizes. A session for each has its own copy of the weights, and they crowd the cache."""
+        if graph not in self._sessions:
             with self._lock:
-                if key not in self._sessions:
-                    self._sessions[key] = _open(*self._graphs[graph], sizes)
-        return self._sessions[key]
+                if graph not in self._sessions:
+                    self._sessions[graph] = _open(*self._graphs[graph])
+        return self._sessions[graph]
 
     def encode(self, image: Pixels, outputs: list[str]) -> list[Table]:
-        session = self.session("encoder", batch=1, height=image.shape[0], width=image.shape[1])
-        return [output[0] for output in session.run(outputs, {"images": image[None]})]
+        return [output[0] for output in self.session("encoder").run(outputs, {"images": image[None]})]
 
     def decode(self, memory: Table, tokens: Table) -> Table:
         inputs = {"memory": np.repeat(memory[None], len(tokens), 0), "tokens": tokens}
@@ -52,12 +50,10 @@ class OnnxBackend:
         return [output[0] for output in self.session("detector").run(None, {"images": image[None]})]
 
 
-def _open(graph: Path, content: bytes, sizes: dict[str, int]) -> onnxruntime.InferenceSession:
+def _open(graph: Path, content: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    for axis, size in sizes.items():
-        options.add_free_dimension_override_by_name(axis, size)
     try:
         return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors have no base class of their own

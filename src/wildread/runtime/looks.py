@@ -69,19 +69,26 @@ class Viewer:
         outputs = dict(zip(self.outputs, self.backend.encode(image, self.outputs), strict=True))
         memory, band = outputs.pop("memory", None), outputs.pop("band", None)
         tables = {name: np.exp(logs) for name, logs in outputs.items()}
-        slots = tables.get("slots") if memory is None else self._decode_greedily(memory)
+        slots = tables.get("slots")
+        if memory is not None:
+            slots = self._decode_greedily(memory, best_path(tables["frames"])[0] if "frames" in tables else [])
         frames = tables["frames"] if "frames" in tables else _as_frames(slots)
         cells = [(patch, (frame + 0.5) / len(frames)) for frame in range(len(frames))]
         layout = tables["layout"] if self.knows_layout else np.eye(len(Layout))[Layout.UPRIGHT]
         return Look(patch, frames, self.case.merge(frames), cells, layout, slots, memory, band)
 
-    def _decode_greedily(self, memory: Table) -> Table:
-        tokens = [BLANK]
+    def _decode_greedily(self, memory: Table, draft: list[int]) -> Table:
+        """The draft only saves passes: one pass confirms all of it that the decoder would have chosen anyway."""
+        tokens, slot = [BLANK, *draft][: self._slots], 0
         while True:
             slots = self.backend.decode(memory, np.array([tokens], np.int64))[0]
-            tokens.append(int(slots[-1].argmax()))
-            if tokens[-1] == BLANK or len(slots) == self._slots:
-                return np.exp(slots)
+            best = slots.argmax(1).tolist()
+            while tokens[slot + 1 : slot + 2] == [best[slot]]:
+                slot += 1
+            if best[slot] == BLANK or slot + 1 == self._slots:
+                return np.exp(slots[: slot + 1])
+            tokens[slot + 1 : slot + 2] = [best[slot]]
+            slot += 1
 
     def head_reading(self, look: Look) -> str | None:
         """The text that the paper's head reads by itself."""

@@ -163,6 +163,11 @@ class Painter:
         if dice.chance(0.25):  # worn type, or a tired print head
             wear = dice.noise(height // dice.choice([2, 4, 40]) + 1, width // 2 + 1)[..., 0]
             mask = mask * (0.85 + 0.22 * cv2.resize(wear, (width, height))).clip(0.2, 1)
+        if dice.chance(0.12):  # dead dots in a thermal head
+            mask = mask.copy()
+            for _ in range(dice.randint(1, 1 + 2 * width // height)):
+                left = dice.randrange(width)
+                mask[:, left : left + dice.choice([1, 1, 2])] *= dice.uniform(0, 0.4)
         image = _lay(_fill(paper, height, width), _fill(ink, height, width), mask)
         return self._light(image, float(np.abs(ink - paper).mean())) if dice.chance(0.4) else image
 

@@ -203,6 +203,14 @@ class Wording:
             case(dice.choice(_RECEIPT_WORDS)) + dice.choice(["", "", ":", " :"]),
         )
         value = dice.choice([self.price, self.price, self.number, self.date, self.code])()
+        if dice.chance(0.22):
+            rule, serial = dice.choice("***-=#") * dice.randint(2, 4), f"{self._digits(4, 7)}-{self.code()[:1]}"
+            word, share = case(self._pick(size=3000)), f"{dice.choice(['@', '@', '@ ', ' '])}{dice.randint(0, 25)}%"
+            return dice.choice([
+                f"{rule} {word} {rule}", f"{rule}{word}", f"{word} {rule}", f"({key} {value})", f"{word} ({serial})",
+                f"{word}{share} {self.price()}", f"{word[:2]}/{key}".title(), f"{key} {self._digits(8, 14)}",
+                f"{rule[0] * dice.randint(4, 12)}{self._digits(4, 4)}",
+            ])  # fmt: skip
         return dice.choice([
             f"{key} {value}", f"{key} {value}", f"{item} {self.price()}", f"{dice.randint(1, 9)} {item}", value, value,
             f"{dice.randint(1, 12)} {dice.choice('xX@*')} {self.price()}", f"{self.date()} {value}", key,
