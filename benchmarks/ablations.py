@@ -1,6 +1,7 @@
 """Both papers' ablations, at equal samples and from one trained ConvNet. Each row is read by the paper's own head.
 
-Run it again to go on after a stop. Rows may be shared among processes, one a core.
+Run it again to go on after a stop, and with a new folder for a new start.
+Rows may be shared among processes, one a core.
 
 usage: python benchmarks/ablations.py LABELS... --out FOLDER [--rows NAME...] [--start MODEL]
 """
@@ -37,8 +38,9 @@ LAYOUTS = (
 )  # fmt: skip
 STRTRANS = {layout: {"encoder": layout, "rectify": False} for layout in LAYOUTS}
 STRTRANS["TPS++"] = {"encoder": "sa+sa-ff+sa-ff", "rectify": True}
-STRTRANS["Adam"] = STRTRANS["sa+sa-ff+sa-ff"]
-OPTIMISERS = {"Adam": read_recipe(RECIPE.with_name("strtrans-paper.toml")).optimiser}
+ADAM = read_recipe(RECIPE.with_name("strtrans-paper.toml")).optimiser
+OPTIMISERS = {"Adam": ADAM, "AdamW": ADAM.model_copy(update={"name": "adamw"})}
+STRTRANS |= dict.fromkeys(OPTIMISERS, STRTRANS["sa+sa-ff+sa-ff"])
 SECOND_SEEDS = ("CVA1IA2S@1", "sa+sa-ff+sa-ff@1")
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -64,7 +66,8 @@ def report(row, network):
     result = {"row": row, "parameters": sum(parameter.numel() for parameter in network.parameters())}
     with tempfile.TemporaryDirectory() as folder:
         backend = OnnxBackend(write_graphs(network.cpu(), Path(folder)))
-    pipeline = CropPipeline(Viewer(backend, network.config.model_dump()), rotate=False, decoding=Decoding.PAPER)
+    decoding = Decoding.CTC if network.config.ctc_head else Decoding.PAPER  # both are greedy
+    pipeline = CropPipeline(Viewer(backend, network.config.model_dump()), rotate=False, decoding=decoding)
     for group, members in groups.items():
         scores = {
             name: accuracy(labels, [(pipeline.read(crop).text, 0) for crop in crops])

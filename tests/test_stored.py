@@ -8,9 +8,12 @@ from helpers import FONTS, ROOT
 
 from wildread import Reader
 from wildread.imaging.geometry import Patch
+from wildread.nn.presets import build
 from wildread.runtime.folder import ModelFolder
+from wildread.training.loop import Trainer
+from wildread.training.recipe import Budget, read_recipe
 from wildread.training.run_folder import RunFolder
-from wildread.training.train import train
+from wildread.training.train import make_accelerator, train
 
 RUN = ROOT / "tests/stored/format-1/run"
 RAMP = np.arange(32 * 64 * 3).reshape(32, 64, 3).astype(np.uint8)
@@ -23,6 +26,14 @@ def test_a_model_folder_gives_what_it_gave(device):
     assert look.frames[3, :4] == pytest.approx([0.056833, 0.058702, 0.053592, 0.069156], abs=1e-4)
     assert look.slots[0, :4] == pytest.approx([0.042956, 0.069559, 0.079329, 0.051641], abs=1e-4)
     assert len(pipeline.judge(RAMP)[0].looks) > 1
+
+
+@pytest.mark.parametrize(("budget", "kept"), [(40, True), (48, False)], ids=["over", "going on"])
+def test_a_best_score_on_an_old_releases_drawn_set_holds_only_for_a_run_that_is_over(tmp_path, budget, kept):
+    run = RunFolder(shutil.copytree(RUN, tmp_path / "run"))
+    recipe = read_recipe(run.recipe).model_copy(update={"budget": Budget(samples=budget)})
+    trainer = Trainer(recipe, build(recipe.network()), run, make_accelerator())
+    assert (trainer.tally.best_score >= 0) == kept
 
 
 @pytest.mark.parametrize("start", [False, True], ids=["from a preset", "from a shipped model that has changed"])

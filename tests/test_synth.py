@@ -11,6 +11,7 @@ from wildread.data.augment import augment, disguise
 from wildread.data.dice import Dice
 from wildread.data.labels import read_labels
 from wildread.imaging.prepare import Layout
+from wildread.synth import font_survey
 from wildread.synth.font_survey import survey
 from wildread.synth.fonts import FontShelf
 from wildread.synth.generator import SHARES, Generator
@@ -68,6 +69,21 @@ def test_a_font_with_symbols_at_the_letters_places_is_rejected(tmp_path):
 
     with pytest.raises(WildreadError, match="no font with Latin letters"):
         remapped_font(tmp_path, to_symbols)
+
+
+@pytest.mark.parametrize(
+    ("small_letters", "usable"), [(string.ascii_lowercase, True), ("αβχδεφγηιϕκλμνοπθρστυϖωξψζ", False)]
+)
+def test_small_letters_unlike_print_are_a_cursive_if_they_rise_and_fall_as_latin_ones(
+    tmp_path, monkeypatch, small_letters, usable
+):
+    monkeypatch.setattr(font_survey, "_misfit", lambda inks, letters: 0.3 if letters.islower() else 0.1)
+    places = dict(zip(string.ascii_lowercase, small_letters, strict=True))
+    shelf = remapped_font(
+        tmp_path, lambda cmap: cmap.update({ord(a): cmap.get(ord(b), "a") for a, b in places.items()})
+    )
+    (font,) = shelf.latin
+    assert (font.ornate, "b" in font.characters, not font.capitals_only) == (usable,) * 3
 
 
 def test_a_capitals_only_font_is_labelled_in_capitals(tmp_path):

@@ -11,6 +11,8 @@ from wildread.runtime import hub
 FORMAT = 1
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
 CONFIG, WEIGHTS, WORDS, CARD = "config.json", "model.safetensors", "words.tsv.gz", "README.md"
+_DEFAULTS = ("vst", "detector")
+"""These work wherever a program runs."""
 
 
 def check_name_is_free(out: Path) -> None:
@@ -22,12 +24,14 @@ def check_name_is_free(out: Path) -> None:
 def locate(model: str | os.PathLike[str], beside: Path = Path()) -> Path:
     """A shipped model's name, a model folder, a training run that has exported one, or a Hugging Face id."""
     shipped = sorted(config.parent.name for config in SHIPPED.glob(f"*/{CONFIG}"))
-    if isinstance(model, str) and model in shipped:
-        return SHIPPED / model
     path = (beside / Path(model).expanduser()).resolve()
-    for folder in (path, path / "model"):
-        if (folder / CONFIG).is_file():
-            return folder
+    own = next((folder for folder in (path, path / "model") if (folder / CONFIG).is_file()), None)
+    if isinstance(model, str) and model in shipped:
+        if own and own != SHIPPED / model and model not in _DEFAULTS:
+            raise ModelError(f"{model} is both a shipped model and a folder here; rename that, or write ./{model}")
+        return SHIPPED / model
+    if own:
+        return own
     if isinstance(model, str) and hub.is_id(model, beside):
         return hub.download(model)
     raise ModelError(f"{model}: neither a shipped model ({', '.join(shipped)}) nor a folder with a {CONFIG}")

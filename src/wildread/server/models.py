@@ -32,7 +32,7 @@ class Models:
             if (other := self._sources.setdefault(name := _name(source), source)) != source:
                 raise ModelError(f"{other} and {source} would both be served as {name!r}; rename one")
         for name in _shipped_recognisers():
-            self._sources.setdefault(name, name)
+            self._sources.setdefault(name, SHIPPED / name)
         self.names = list(self._sources)
         self._readers = {
             name: Reader(source, detector=detector, threads=threads, device=device, prior=prior, rotate=rotate)

@@ -108,7 +108,7 @@ def scene_pose(dice: Dice, length: int) -> Pose:
     elif kind < 0.25:
         turn = min(max(dice.gauss(0, 0.35), -0.8), 0.8) * room
     elif kind < 0.45:
-        rise = min(max(dice.gauss(0, 0.3), -0.85), 0.85) * room**0.5
+        rise = min(max(dice.gauss(0, 0.3), -0.85), 0.85) * min(1.3 * room, 1)
     return Pose(
         arc=arc,
         turn=turn + dice.gauss(0, 0.025) * room,

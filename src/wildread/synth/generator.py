@@ -24,6 +24,9 @@ from wildread.synth.scripts import SCRIPTS
 from wildread.synth.wording import Wording
 from wildread.text.symmetry import shows_its_way_up
 
+GENERATOR_VERSION = 2
+"""Raise this when drawn samples change, so that a run's scores on the old ones aren't compared with new ones."""
+
 SHARES = {
     "word": 63.3, "phrase": 4.0, "print": 10.0, "receipt": 4.0, "dots": 2.0, "display": 1.5, "plate": 5.5,
     "two_rows": 1.6, "stacked": 1.6, "turned": 3.2, "texture": 2.2, "foreign": 1.1,

@@ -32,6 +32,8 @@ Reads crops of text. Load it with `wildread.Reader(model=FOLDER)`.
 | Hours trained | {training["hours"]:.2f} |
 | Recipe | `{training["recipe"]}` |
 
+The samples and hours count every stage, on any hardware, and those of any model that it started from.
+
 {_terms(training)}
 
 The word table (`words.tsv.gz`) is derived from the English list of

@@ -14,13 +14,14 @@ def ctc_losses(frames: Tensor, targets: Tensor, lengths: Tensor) -> Tensor:
 
 
 def by_forward_backward(frames: Tensor, targets: Tensor, lengths: Tensor) -> Tensor:
-    """float64 has the range for whole paths, so no step needs a logarithm."""
+    """float64 has the range for whole paths, once each frame is scaled to its likeliest state."""
     count, columns, _ = frames.shape
     targets = targets[:, :columns]
     states = F.pad(torch.stack([torch.zeros_like(targets), targets], 2).flatten(1), (0, 1))  # blanks around each
     logs = frames.gather(2, states[:, None].expand(-1, columns, -1))  # batch, frame, state
     with torch.no_grad():
-        emitted, size = logs.double().exp(), states.shape[1]
+        peaks = logs.amax(2, keepdim=True)
+        emitted, size = (logs - peaks).double().exp(), states.shape[1]
         # The backward pass is the forward pass of the mirrored problem, so both run as one batch.
         states, emitted = torch.cat([states, states.flip(1)]), torch.cat([emitted, emitted.flip(1, 2)])
         starts = torch.cat([torch.zeros_like(lengths), size - 1 - 2 * lengths])
@@ -34,4 +35,5 @@ def by_forward_backward(frames: Tensor, targets: Tensor, lengths: Tensor) -> Ten
         paths = forward * emitted[:count] * backward.flip(1, 2)
         total = paths[:, 0].sum(1)
         shares = (paths / (total[:, None, None] + 1e-300)).float()
-    return torch.where(total > 1e-290, -total.log().float(), 0) - (shares * (logs - logs.detach())).sum((1, 2))
+        losses = torch.where(total > 1e-290, -total.log().float() - peaks.sum((1, 2)), 0)
+    return losses - (shares * (logs - logs.detach())).sum((1, 2))  # the second term is 0, and has the gradient

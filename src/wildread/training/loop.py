@@ -8,6 +8,7 @@ import torch
 from accelerate import Accelerator
 
 from wildread.errors import RecipeError
+from wildread.synth.generator import GENERATOR_VERSION
 from wildread.training.batches import Batch
 from wildread.training.detection import SceneBatch
 from wildread.training.optimisers import make_optimisers, rate_at
@@ -29,10 +30,15 @@ class Trainer:
         dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
         self.optimisers = make_optimisers(network, recipe.optimiser, dtype)
         self.tally = run.resume(network, self.optimisers) if run.checkpoint.exists() else Tally()
-        judge = recipe.validation.model_dump_json(exclude={"times"})
-        if self.tally.judged_by != judge:  # scores on other sets don't compare
-            self.tally.best_score, self.tally.judged_by = -1, judge
+        self._forget_scores_on_other_sets()
         self.stepper = stepper_for(network, self.optimisers, accelerator)
+
+    def _forget_scores_on_other_sets(self) -> None:
+        """A run that is over keeps its best weights, though a new release draws other samples."""
+        sets, drawn_by = self.recipe.validation.model_dump_json(exclude={"times"}), str(GENERATOR_VERSION)
+        old_sets, _, once_drawn_by = self.tally.judged_by.partition("\n")
+        if old_sets != sets or (self.recipe.validation.drawn and once_drawn_by != drawn_by and self.progress < 1):
+            self.tally.best_score, self.tally.judged_by = -1, f"{sets}\n{drawn_by}"
 
     @property
     def progress(self) -> float:

@@ -25,7 +25,7 @@ class Tally:
     seconds: float = 0
     best_score: float = -1
     judged_by: str = ""
-    """The validation settings that gave `best_score`."""
+    """The validation settings that gave `best_score`, and on a second line the generator's version."""
 
 
 class RunFolder:

@@ -49,6 +49,9 @@ def take_weights(network: Network, folder: ModelFolder, parts: Collection[str] =
         taken += 1
     partly = f", which has {taken} of this network's {len(ours)} tensors" if taken < len(ours) else ""
     log.info("Starting from %s%s.", folder.path, partly)
+    if skipped := [name for name in theirs.keys() - ours.keys() if _part(name) == "convnet"]:
+        log.warning("Its ConvNet has layers that this one lacks, such as %s. To keep them, set model.stages = %s",
+                    min(skipped), folder.network["stages"])  # fmt: skip
 
 
 def with_recipe(history: dict[str, Any], recipe: Recipe, name: str) -> dict[str, Any]:
