@@ -115,6 +115,13 @@ def test_ctrl_c_keeps_the_best_so_far(tmp_path, base):
     assert Reader(out).read_crop(draw("Garden")).text == "Garden"
 
 
+def test_strtrans_can_be_tuned_too(tmp_path):
+    outcome = finetune([labelled(tmp_path, [*numbers(12), "1Ж"])], tmp_path / "model", model="strtrans", samples=64)
+    tuned = Reader(outcome.model)
+    assert (ModelFolder(outcome.model).network["network"], tuned.alphabet[-1]) == ("strtrans", "Ж")
+    assert tuned.read_crop(draw("Garden")).text == "Garden"
+
+
 def test_the_starting_model_is_never_replaced(tmp_path, base):
     shutil.copytree(base.path, tmp_path / "model")
     with pytest.raises(WildreadError, match="is the starting model"):

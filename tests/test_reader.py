@@ -1,4 +1,4 @@
-"""The shipped model, as users call it."""
+"""The shipped recognisers, as users call them."""
 
 import dataclasses
 import itertools
@@ -18,6 +18,7 @@ from helpers import draw, encode, font
 from PIL import Image, ImageFilter
 
 from wildread import ImageError, ModelError, Reader
+from wildread.imaging.geometry import Patch
 from wildread.runtime.folder import SHIPPED, locate
 from wildread.synth.generator import Generator
 
@@ -30,6 +31,16 @@ LINE = (
     "The night train to the coast leaves from platform 12 at 22:45, and passengers with bicycles must board "
     "at the rear, where the guard will take the fare of £17.50"
 )
+
+
+@pytest.fixture(scope="module", params=["vst", "strtrans"])
+def model(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def reader(model):
+    return Reader(model)
 
 
 @pytest.fixture(scope="module")
@@ -83,8 +94,8 @@ def test_rotate_false_never_turns():
 
 
 @pytest.mark.parametrize("rotate", [True, False])
-def test_stacked_letters(rotate):
-    reading = Reader(rotate=rotate).read_crop(draw("\n".join("HOTEL"), "DejaVuSans-Bold"))
+def test_stacked_letters(model, rotate):
+    reading = Reader(model, rotate=rotate).read_crop(draw("\n".join("HOTEL"), "DejaVuSans-Bold"))
     assert (reading.text, reading.angle) == ("HOTEL", 0)
     heights = [np.mean(char.polygon, 0)[1] for char in reading.chars]
     assert heights == sorted(heights)
@@ -170,11 +181,25 @@ def test_a_large_lexicon_gives_the_users_spelling(reader):
     assert (nothing.text, nothing.confidence) == ("", 0)
 
 
-def test_a_result_depends_on_its_image_alone(reader, crops):
-    alone = [Reader(threads=1).read_crop(crops[0]), *map(reader.read_crop, crops[1:])]
-    assert Reader(threads=5).read_crops(crops[::-1])[::-1] == alone
+def test_a_photo(reader):
+    assert reader.read(draw("FRESH BREAD\nOpen daily", margin=150)).text == "FRESH BREAD\nOpen daily"
+
+
+def test_a_draft_never_changes_what_strtrans_decodes(crops):
+    viewer, dice = Reader("strtrans").crop_pipeline.viewer, random.Random(0)
+    for crop in crops[:20]:
+        memory = viewer.look(Patch.whole(crop)).memory
+        plain = viewer._decode_greedily(memory, [])
+        right = plain.argmax(1).tolist()[:-1]
+        for draft in (right, right[1:], right * 9, [dice.choice([number, 5]) for number in right]):
+            assert viewer._decode_greedily(memory, draft) == pytest.approx(plain, abs=1e-4)
+
+
+def test_a_result_depends_on_its_image_alone(model, reader, crops):
+    alone = [Reader(model, threads=1).read_crop(crops[0]), *map(reader.read_crop, crops[1:])]
+    assert Reader(model, threads=5).read_crops(crops[::-1])[::-1] == alone
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(Reader().read_crop, crops)) == alone
+        assert list(pool.map(Reader(model).read_crop, crops)) == alone
 
 
 @pytest.mark.parametrize("method", ["spawn", "fork"])
@@ -227,16 +252,25 @@ import wildread
 
 
 @pytest.mark.parametrize("device", ["cpu:0", "cuda"])
-def test_the_torch_back_end(device):
+def test_the_torch_back_end(model, device):
     if device == "cuda" and not torch.cuda.is_available():
         with pytest.raises(ModelError, match="'cuda' isn't available"):
             Reader(device=device)
     else:
-        assert Reader(device=device).read_crop(draw("Garden 42")).text == "Garden 42"
+        assert Reader(model, device=device).read_crop(draw("Garden 42")).text == "Garden 42"
+
+
+def test_a_folder_that_has_a_shipped_models_name_is_not_passed_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("strtrans", "vst"):
+        shutil.copytree(SHIPPED / "vst", tmp_path / name / "model")
+    with pytest.raises(ModelError, match=r"write \./strtrans"):
+        Reader("strtrans")
+    assert (locate("./strtrans"), locate("vst")) == (tmp_path / "strtrans" / "model", SHIPPED / "vst")
 
 
 def test_broken_model_folders_are_named(tmp_path):
-    with pytest.raises(ModelError, match=r"neither a shipped model \(detector, vst\)"):
+    with pytest.raises(ModelError, match=r"neither a shipped model \(detector, strtrans, vst\)"):
         Reader("nothing")
     folder = shutil.copytree(locate("vst"), tmp_path / "model")
     (folder / "encoder.onnx").write_bytes(b"cut")

@@ -12,14 +12,15 @@ import pytest
 import torch
 from helpers import FONTS, WILDREAD, draw, run
 from PIL import Image
+from safetensors.torch import load_file
 
 from wildread import Reader
 from wildread.data.sample import Sample
 from wildread.errors import ModelError, RecipeError
 from wildread.files import replacing
-from wildread.nn.presets import PRESETS, build
+from wildread.nn.presets import PRESETS, build, configure
 from wildread.nn.recogniser import Outputs
-from wildread.runtime.folder import ModelFolder
+from wildread.runtime.folder import WEIGHTS, ModelFolder
 from wildread.text.alphabet import Alphabet
 from wildread.training.batches import batches, collate
 from wildread.training.loss import Omissions, losses
@@ -131,6 +132,29 @@ def test_characters_keep_their_weights_in_a_new_alphabet():
 def test_a_folder_of_other_things_is_not_trained_into(tmp_path):
     with pytest.raises(RecipeError, match="not a training run"):
         train(recipe_in(tmp_path, "samples = 1"), tmp_path)
+
+
+def test_a_start_can_be_one_part_alone():
+    folder = ModelFolder("vst")
+    network, shipped = build(configure(folder.network)), load_file(folder.file(WEIGHTS))
+    take_weights(network, folder, ["convnet"])
+    taken = {name for name, tensor in network.state_dict().items() if torch.equal(tensor, shipped[name].to(tensor))}
+    assert taken == {name for name in shipped if name.startswith("convnet.")}
+    with pytest.raises(RecipeError, match="'conv' is not one of alignment, band_head, classifiers, convnet"):
+        take_weights(network, folder, ["conv"])
+
+
+def test_a_start_that_loses_layers_says_how_to_keep_them(caplog):
+    take_weights(build(COMPACT), ModelFolder("vst"))
+    assert f"model.stages = {ModelFolder('vst').network['stages']}" in caplog.text
+
+
+def test_a_diverged_run_stops_and_saves_nothing(tmp_path):
+    with recipe_in(tmp_path, "samples = 40").open("a") as recipe:
+        recipe.write("rate = 1e30\n")
+    with pytest.raises(RecipeError, match="diverged"):
+        train(tmp_path / "recipe.toml", tmp_path / "run")
+    assert not RunFolder(tmp_path / "run").checkpoint.exists()
 
 
 def test_a_run_is_not_named_as_a_shipped_model_is(tmp_path, monkeypatch):
