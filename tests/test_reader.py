@@ -269,6 +269,12 @@ def test_a_folder_that_has_a_shipped_models_name_is_not_passed_over(tmp_path, mo
     assert (locate("./strtrans"), locate("vst")) == (tmp_path / "strtrans" / "model", SHIPPED / "vst")
 
 
+def test_the_default_models_need_no_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.rmdir()
+    assert Reader().read(draw("Garden", margin=150)).text == "Garden"
+
+
 def test_broken_model_folders_are_named(tmp_path):
     with pytest.raises(ModelError, match=r"neither a shipped model \(detector, strtrans, vst\)"):
         Reader("nothing")

@@ -12,7 +12,7 @@ FORMAT = 1
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
 CONFIG, WEIGHTS, WORDS, CARD = "config.json", "model.safetensors", "words.tsv.gz", "README.md"
 _DEFAULTS = ("vst", "detector")
-"""These work wherever a program runs."""
+"""These work wherever a program runs, so the working folder is never looked at for them."""
 
 
 def check_name_is_free(out: Path) -> None:
@@ -23,11 +23,13 @@ def check_name_is_free(out: Path) -> None:
 
 def locate(model: str | os.PathLike[str], beside: Path = Path()) -> Path:
     """A shipped model's name, a model folder, a training run that has exported one, or a Hugging Face id."""
+    if model in _DEFAULTS:
+        return SHIPPED / model
     shipped = sorted(config.parent.name for config in SHIPPED.glob(f"*/{CONFIG}"))
     path = (beside / Path(model).expanduser()).resolve()
     own = next((folder for folder in (path, path / "model") if (folder / CONFIG).is_file()), None)
     if isinstance(model, str) and model in shipped:
-        if own and own != SHIPPED / model and model not in _DEFAULTS:
+        if own and own != SHIPPED / model:
             raise ModelError(f"{model} is both a shipped model and a folder here; rename that, or write ./{model}")
         return SHIPPED / model
     if own:
