@@ -15,7 +15,7 @@ from statistics import fmean
 from sets import accuracy, load_sets
 from torch import nn
 
-from wildread.nn.presets import PRESETS
+from wildread.nn.recogniser import RecogniserConfig
 from wildread.runtime.backend import OnnxBackend
 from wildread.runtime.looks import Viewer
 from wildread.runtime.pipeline import CropPipeline, Decoding
@@ -51,14 +51,14 @@ parser.add_argument("--start", default="vst", help="the VST whose ConvNet and si
 options = parser.parse_args()
 
 base = read_recipe(RECIPE).model_copy(update={"start": options.start})
-sets, accelerator = load_sets(options.labels), make_accelerator()
-groups = {"val": load_sets(base.validation.real), "test": sets}
+groups = {"val": load_sets(base.validation.real), "test": load_sets(options.labels)}
+accelerator = make_accelerator()
 
 
 def model_settings(name):
     if name in VST:
         return base.model | VST[name]
-    shared = base.network().model_dump(include=set(type(PRESETS["strtrans"]).model_fields), exclude={"network"})
+    shared = base.network().model_dump(include=set(RecogniserConfig.model_fields))
     return {"preset": "strtrans-compact"} | shared | STRTRANS[name]
 
 

@@ -1,4 +1,7 @@
-"""The papers' cross-entropy on each supervised output, and the losses of the added heads."""
+"""The papers' cross-entropy on each supervised output, and the losses of the added heads.
+
+A CUDA graph records these, so they make no tensor from a list and index by no mask: both wait for the host.
+"""
 
 import unicodedata
 from collections.abc import Callable
