@@ -9,19 +9,20 @@ usage: python benchmarks/ablations.py LABELS... --out FOLDER [--rows NAME...] [-
 import argparse
 import json
 import tempfile
+from dataclasses import fields, replace
 from pathlib import Path
 from statistics import fmean
 
 from sets import accuracy, load_sets
 from torch import nn
 
-from wildread.nn.recogniser import RecogniserConfig
-from wildread.runtime.backend import OnnxBackend
-from wildread.runtime.looks import Viewer
-from wildread.runtime.pipeline import CropPipeline, Decoding
-from wildread.training.graphs import write_graphs
+from wildread.backends.onnx import OnnxBackend
+from wildread.export.onnx import write_graphs
+from wildread.modelzoo.configs import RecogniserConfig
+from wildread.recognition.model import RecognitionModel
+from wildread.recognition.recogniser import Decoding, TextRecogniser
+from wildread.training.checkpoint import RunFolder
 from wildread.training.recipe import read_recipe
-from wildread.training.run_folder import RunFolder
 from wildread.training.train import fit, make_accelerator
 
 RECIPE = Path(__file__).parents[1] / "recipes" / "vst-ablation.toml"
@@ -58,7 +59,7 @@ accelerator = make_accelerator()
 def model_settings(name):
     if name in VST:
         return base.model | VST[name]
-    shared = base.network().model_dump(include=set(RecogniserConfig.model_fields))
+    shared = {field.name: getattr(base.network(), field.name) for field in fields(RecogniserConfig)}
     return {"preset": "strtrans-compact"} | shared | STRTRANS[name]
 
 
@@ -67,7 +68,7 @@ def report(row, network):
     with tempfile.TemporaryDirectory() as folder:
         backend = OnnxBackend(write_graphs(network.cpu(), Path(folder)))
     decoding = Decoding.CTC if network.config.ctc_head else Decoding.PAPER  # both are greedy
-    pipeline = CropPipeline(Viewer(backend, network.config.model_dump()), rotate=False, decoding=decoding)
+    pipeline = TextRecogniser(RecognitionModel(backend, network.config), rotate=False, decoding=decoding)
     for group, members in groups.items():
         scores = {
             name: accuracy(labels, [(pipeline.read(crop).text, 0) for crop in crops])
@@ -85,6 +86,6 @@ for row in options.rows:
     network = fit(recipe, RunFolder(options.out / row), accelerator, lambda *_: None, RECIPE).network
     report(row, network)
     if name == "CVA1IA2":  # one network gives both of the paper's rows
-        network.config = network.config.model_copy(update={"read_from": "secondary"})
+        network.config = replace(network.config, read_from="secondary")
         network.classifiers = nn.ModuleList(reversed(network.classifiers))
         report(f"{row}/secondary", network)

@@ -23,7 +23,7 @@ from wildread import Reader
 from wildread.data.labels import read_labels
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scores import calibration_error
-from wildread.runtime.folder import CONFIG
+from wildread.modelzoo.folder import CONFIG
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("train", type=Path)

@@ -9,13 +9,13 @@ import time
 
 import cv2
 
-from wildread.synth.fonts import FontShelf
+from wildread.synth.fonts import FontPool
 from wildread.synth.generator import Generator
 
 LOT = 5000
 
 cv2.setNumThreads(0)
-generator = Generator(FontShelf(sys.argv[1:]))
+generator = Generator(FontPool(sys.argv[1:]))
 for _ in range(3):
     start = time.thread_time()
     drawn = sum(1 for _ in itertools.islice(generator, LOT))

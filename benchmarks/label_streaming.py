@@ -37,12 +37,12 @@ def write_parquet(path: Path, rows: int) -> None:
 
 
 def one_pass(path: Path) -> dict[str, float]:
-    from wildread.data.dice import Dice
     from wildread.data.labels import LabelSet
+    from wildread.data.rng import Rng
     from wildread.data.shuffled import shuffled
 
     start = time.process_time()
-    rows = sum(1 for _ in shuffled([LabelSet(path)], Dice(0)))
+    rows = sum(1 for _ in shuffled([LabelSet(path)], Rng(0)))
     [peak] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return {"rows": rows, "cpu_seconds": round(time.process_time() - start, 1), "peak_mb": int(peak) // 1024}
 

@@ -14,9 +14,9 @@ from PIL import Image, ImageDraw, ImageFont
 from rapidfuzz.distance import Indel
 
 from wildread import Reader
-from wildread.data.dice import Dice
-from wildread.runtime.workers import usable_cores
-from wildread.synth.wording import Wording
+from wildread.data.rng import Rng
+from wildread.parallel import usable_cores
+from wildread.synth.text_sampler import TextSampler
 
 FONTS = "DejaVuSans.ttf DejaVuSerif.ttf DejaVuSansMono.ttf Arimo-Regular.ttf Tinos-Regular.ttf Carlito-Regular.ttf"
 SIZES = 12, 14, 16, 20, 28
@@ -24,18 +24,18 @@ SIZES = 12, 14, 16, 20, 28
 
 def pages(folder, seed):
     """Each page's kind, pixels and words in order."""
-    dice = Dice(seed)
-    wording, fonts = Wording(dice), [min(folder.rglob(name)) for name in FONTS.split()]
-    columns = [wording.word, lambda: str(dice.randrange(10)), wording.date, wording.price]
+    rng = Rng(seed)
+    sampler, fonts = TextSampler(rng), [min(folder.rglob(name)) for name in FONTS.split()]
+    columns = [sampler.word, lambda: str(rng.randrange(10)), sampler.date, sampler.price]
     kinds = {
-        "prose": lambda: [f"{wording.phrase()} {wording.phrase()}".capitalize()],
+        "prose": lambda: [f"{sampler.phrase()} {sampler.phrase()}".capitalize()],
         "table": lambda: [cell() for cell in columns],
-        "digits": lambda: [str(dice.randrange(10)) for _ in columns],
+        "digits": lambda: [str(rng.randrange(10)) for _ in columns],
     }
     for kind, row in kinds.items():
         for size in SIZES * 2:
-            font, words = ImageFont.truetype(dice.choice(fonts), size), []
-            ink, paper = dice.choice([("black", "white"), ("#333", "#f4f4f4"), ("#ddd", "#222")])
+            font, words = ImageFont.truetype(rng.choice(fonts), size), []
+            ink, paper = rng.choice([("black", "white"), ("#333", "#f4f4f4"), ("#ddd", "#222")])
             page = Image.new("RGB", (1280, 720), paper)
             for number in range(8):
                 for column, text in enumerate(row()):

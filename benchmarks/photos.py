@@ -17,7 +17,7 @@ from wildread.data.photos import read_photos
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scenes import SceneScore
 from wildread.evaluation.scores import named_sets
-from wildread.runtime.workers import usable_cores
+from wildread.parallel import usable_cores
 
 CHUNK = 25
 """The engines take turns this many photos at a time, so that both meet the same machine."""

@@ -39,18 +39,18 @@ class Call(NamedTuple):
     row: dict[str, Any] | None = None
 
 
-def images_in(path: Path, most: int, dice: random.Random) -> list[bytes]:
+def images_in(path: Path, most: int, rng: random.Random) -> list[bytes]:
     files = sorted(path.glob("*.parquet")) if path.is_dir() else [path]
     cells = [cell for file in files for cell in pyarrow.parquet.read_table(file, columns=["image"])["image"]]
-    return [cell["bytes"].as_py() for cell in dice.sample(cells, min(most, len(cells)))]
+    return [cell["bytes"].as_py() for cell in rng.sample(cells, min(most, len(cells)))]
 
 
 def form(image: bytes) -> bytes:
     return b'--edge\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n%b\r\n--edge--\r\n' % image
 
 
-def broken(image: bytes, dice: random.Random) -> Call:
-    return dice.choice(
+def broken(image: bytes, rng: random.Random) -> Call:
+    return rng.choice(
         [
             Call("broken", {}, form(b""), 415),
             Call("broken", {}, form(b"<html>" + image), 415),
@@ -64,19 +64,19 @@ def broken(image: bytes, dice: random.Random) -> Call:
 
 def plan(crops: Path, photos: Path, count: int) -> list[Call]:
     """The requests, each with the library's own answer."""
-    dice, reader = random.Random(0), Reader()
+    rng, reader = random.Random(0), Reader()
     constrained, some_photos, bad = (round(count * s) for s in (CONSTRAINED_SHARE, PHOTO_SHARE, BROKEN_SHARE))
     calls = [
         Call("photo", {}, form(image), row=reader.read(image).to_dict())
-        for image in itertools.islice(itertools.cycle(images_in(photos, some_photos, dice)), some_photos)
+        for image in itertools.islice(itertools.cycle(images_in(photos, some_photos, rng)), some_photos)
     ]
-    for n, image in zip(range(count - some_photos), itertools.cycle(images_in(crops, count, dice))):
-        asked = dice.choice(CONSTRAINTS) if n < bad + constrained else {}
+    for n, image in zip(range(count - some_photos), itertools.cycle(images_in(crops, count, rng))):
+        asked = rng.choice(CONSTRAINTS) if n < bad + constrained else {}
         if n < bad:
-            calls.append(broken(image, dice))
+            calls.append(broken(image, rng))
         else:
             calls.append(Call("crop", asked | {"crop": 1}, form(image), row=reader.read_crop(image, **asked).to_dict()))
-    dice.shuffle(calls)
+    rng.shuffle(calls)
     return calls
 
 

@@ -16,7 +16,7 @@ from sets import accuracy, load_sets
 from wildread import Reader
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scores import calibration_error, reliability
-from wildread.runtime.workers import usable_cores
+from wildread.parallel import usable_cores
 
 CHUNK = 500
 """The engines take turns this many crops at a time, so that both meet the same machine."""

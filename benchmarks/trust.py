@@ -17,10 +17,10 @@ from sets import CropSet, accuracy, load_sets
 
 from wildread import Reader
 from wildread.data.backgrounds import text_free_patches
-from wildread.data.dice import Dice
+from wildread.data.rng import Rng
 from wildread.evaluation.protocols import Protocol
-from wildread.runtime.folder import WORDS, ModelFolder
-from wildread.synth.fonts import FontShelf
+from wildread.modelzoo.folder import WORDS, ModelFolder
+from wildread.synth.fonts import FontPool
 from wildread.synth.generator import Generator
 from wildread.text.word_table import WordTable
 
@@ -38,26 +38,26 @@ options = parser.parse_args()
 
 sets, reader = load_sets(options.labels), Reader(options.model)
 read, read_plainly = wildread_engine(reader), wildread_engine(Reader(options.model, prior=False))
-listed, shelf, dice = WordTable.read(ModelFolder(options.model).file(WORDS)), FontShelf([options.fonts]), Dice(0)
+listed, font_pool, rng = WordTable.read(ModelFolder(options.model).file(WORDS)), FontPool([options.fonts]), Rng(0)
 common = [word for word in wordfreq.top_n_list("en", 5000) if len(word) > 3 and word.isalpha()]
 
 
 def drawn(texts: list[str]) -> CropSet:
-    generator = Generator(shelf, "trust", shares={"word": 1})
-    with patch.object(generator.wording, "token", side_effect=itertools.cycle(texts)):
+    generator = Generator(font_pool, "trust", shares={"word": 1})
+    with patch.object(generator.sampler, "token", side_effect=itertools.cycle(texts)):
         samples = list(itertools.islice(generator, len(texts)))
     return CropSet([sample.image for sample in samples], [sample.text for sample in samples])
 
 
 def misspelt() -> str:
-    word = dice.choice(common)
-    place = dice.randrange(1, len(word))
-    slip = dice.choice(["", word[place] * 2, dice.choice("aeiounrst")])
-    return dice.choice([str.upper, str.capitalize, str.lower])(word[:place] + slip + word[place + 1 :])
+    word = rng.choice(common)
+    place = rng.randrange(1, len(word))
+    slip = rng.choice(["", word[place] * 2, rng.choice("aeiounrst")])
+    return rng.choice([str.upper, str.capitalize, str.lower])(word[:place] + slip + word[place + 1 :])
 
 
 def surname() -> str:
-    return dice.choice([str.upper, str.capitalize])(dice.choice(STEMS.split()) + dice.choice(ENDINGS.split()))
+    return rng.choice([str.upper, str.capitalize])(rng.choice(STEMS.split()) + rng.choice(ENDINGS.split()))
 
 
 def prior_costs() -> dict[str, dict[str, float]]:
@@ -67,10 +67,10 @@ def prior_costs() -> dict[str, dict[str, float]]:
         for crop, label in zip(*each, strict=True)
         if not (listed.zipf(label.lower()) or listed.zipf(Protocol.P36.normalise(label)))
     ]
-    wording = Generator(shelf, "codes").wording
+    sampler = Generator(font_pool, "codes").sampler
     groups = {
         "real_unlisted": CropSet(*map(list, zip(*real, strict=True))),
-        "drawn_codes": drawn([wording.code() for _ in range(DRAWN)]),
+        "drawn_codes": drawn([sampler.code() for _ in range(DRAWN)]),
         "drawn_surnames": drawn([surname() for _ in range(DRAWN)]),
         "drawn_misspelt": drawn(
             [word for word in (misspelt() for _ in range(2 * DRAWN)) if not listed.zipf(word.lower())][:DRAWN]

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 from PIL import Image
 
-from wildread.synth.fonts import FontShelf
+from wildread.synth.fonts import FontPool
 from wildread.synth.generator import Generator
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -23,13 +23,13 @@ CROPS = {  # file: the generator's kind, the wording that it asks for, the text,
     "stacked": ("stacked", "token", "HOTEL", 0),
 }
 
-shelf, rows = FontShelf(sys.argv[1:]), []
+font_pool, rows = FontPool(sys.argv[1:]), []
 (EXAMPLES / "crops").mkdir(parents=True, exist_ok=True)
-for name, (kind, wording, text, quarters) in CROPS.items():
-    generator = Generator(shelf, name, shares={kind: 1})
-    with patch.object(generator.wording, wording, return_value=text):
+for name, (kind, sampler, text, rotation) in CROPS.items():
+    generator = Generator(font_pool, name, shares={kind: 1})
+    with patch.object(generator.sampler, sampler, return_value=text):
         drawn = [sample.image for sample in itertools.islice(generator, 8) if sample.text == text]
     image = max(drawn, key=lambda image: min(image.shape[:2]) * image.std((0, 1)).mean())  # the crispest
-    Image.fromarray(np.rot90(image, quarters)).save(EXAMPLES / "crops" / f"{name}.png")
+    Image.fromarray(np.rot90(image, rotation)).save(EXAMPLES / "crops" / f"{name}.png")
     rows.append(f"crops/{name}.png\t{text}\n")
 (EXAMPLES / "labels.tsv").write_text("".join(rows), "utf-8")

@@ -4,7 +4,7 @@ import pytest
 from helpers import FONTS
 
 from wildread import Reader
-from wildread.synth.fonts import FontShelf
+from wildread.synth.fonts import FontPool
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,5 +18,5 @@ def reader():
 
 
 @pytest.fixture(scope="session")
-def shelf():
-    return FontShelf([FONTS])
+def font_pool():
+    return FontPool([FONTS])

@@ -200,10 +200,10 @@ def test_a_walk_is_in_order_and_holds_no_listing(tmp_path):
         os.link(tmp_path / "0", f"{tmp_path}/{number}é")
     expected = sorted(map(str, tmp_path.iterdir()))
     tracemalloc.start()
-    in_order = all(file.path == path for file, path in zip(walk([tmp_path]), expected, strict=True))
+    ordered_map = all(file.path == path for file, path in zip(walk([tmp_path]), expected, strict=True))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert in_order
+    assert ordered_map
     assert peak < 3000 * 30  # a list of the names would take three times this
 
 

@@ -15,23 +15,23 @@ def compiled(allow=None, pattern=None, lexicon=None):
     return constrain(ALPHABET, allow, pattern, lexicon)
 
 
-def random_pattern(dice, depth=2):
+def random_pattern(rng, depth=2):
     atoms = ["a", "B", "1", r"\.", r"\d", r"\w", r"\W", r"\D", "[a-c]", "[^a1]", r"[\d.]", r"[^\W\d]", ".", "é", r"\$"]
     parts = [
-        (f"({random_pattern(dice, depth - 1)})" if depth and dice.random() < 0.25 else dice.choice(atoms))
-        + dice.choice(["", "", "", "?", "*", "+", "{2}", "{1,2}", "+?"])
-        for _ in range(dice.randint(1, 2))
+        (f"({random_pattern(rng, depth - 1)})" if depth and rng.random() < 0.25 else rng.choice(atoms))
+        + rng.choice(["", "", "", "?", "*", "+", "{2}", "{1,2}", "+?"])
+        for _ in range(rng.randint(1, 2))
     ]
-    return "".join(parts) + (f"|{random_pattern(dice, 0)}" if dice.random() < 0.2 else "")
+    return "".join(parts) + (f"|{random_pattern(rng, 0)}" if rng.random() < 0.2 else "")
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_a_pattern_matches_just_what_re_matches(seed):
-    dice = random.Random(seed)
-    pattern = dice.choice(["", "(?i)"]) + dice.choice(["{}", "^(?:{})$"]).format(random_pattern(dice))
+    rng = random.Random(seed)
+    pattern = rng.choice(["", "(?i)"]) + rng.choice(["{}", "^(?:{})$"]).format(random_pattern(rng))
     constraint = compiled(pattern=pattern)
     for _ in range(150):
-        text, state = "".join(dice.choices("aAbB1.é$", k=dice.randint(1, 4))), constraint.start
+        text, state = "".join(rng.choices("aAbB1.é$", k=rng.randint(1, 4))), constraint.start
         for character in text:
             state, _ = constraint.step(state, character)
         matches = bool(re.fullmatch(pattern, text))

@@ -85,8 +85,8 @@ def test_case_follows_the_word_unless_a_letter_is_plain(folded, odds, cased):
 
 @pytest.mark.parametrize("size", [0, 1, 500])
 def test_the_word_table_answers_as_a_dict_would(tmp_path, size):
-    dice, texts = random.Random(size), ["".join(t) for n in range(1, 6) for t in itertools.product("abé'", repeat=n)]
-    frequencies = {word: dice.randint(10, 70) / 10 for word in dice.sample(texts, size)}
+    rng, texts = random.Random(size), ["".join(t) for n in range(1, 6) for t in itertools.product("abé'", repeat=n)]
+    frequencies = {word: rng.randint(10, 70) / 10 for word in rng.sample(texts, size)}
     WordTable.of(frequencies).write(tmp_path / "words")
     table = WordTable.read(tmp_path / "words")
     for text in texts:

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from wildread.training.ctc_loss import by_forward_backward, ctc_losses
+from wildread.training.accel.ctc_loss import by_forward_backward, ctc_losses
 
 
 @pytest.mark.parametrize("seed", range(15))

@@ -3,25 +3,25 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from helpers import draw, encode
 
-from wildread.data.dice import Dice
-from wildread.data.fitness import Fitness, Objection
+from wildread.data.label_filter import LabelFilter, RejectReason
+from wildread.data.rng import Rng
 from wildread.errors import RecipeError
 from wildread.evaluation.check import Check
 from wildread.evaluation.scores import open_sets
-from wildread.nn.presets import PRESETS
+from wildread.modelzoo.presets import PRESETS
 from wildread.results import Reading
-from wildread.training import real
-from wildread.training.batches import fits
-from wildread.training.real import RealCrops
 from wildread.training.recipe import RealData
+from wildread.training.tasks.recognition import real
+from wildread.training.tasks.recognition.real import RealCrops
 
-FITNESS = Fitness(PRESETS["vst-compact"].model_dump())
+FITNESS = LabelFilter(PRESETS["vst-compact"])
 LINES = [
     ("good.png\tHOTEL", None),
     ("lost.png\tGone", "image"),
@@ -55,7 +55,7 @@ def test_each_problem_has_its_line_and_training_agrees(labels):
     assert [(problem.origin, problem.kind.name.lower()) for problem in problems] == expected
     crops = RealCrops([RealData(path=labels)], FITNESS)
     left_out = {(origin.partition(": ")[0], why) for why, origins in crops.left_out.items() for origin in origins}
-    assert left_out == {problem[:2] for problem in problems if isinstance(problem.kind, Objection)}
+    assert left_out == {problem[:2] for problem in problems if isinstance(problem.kind, RejectReason)}
     assert (check.counts["labels"].rows, check.counts["labels"].usable, len(crops.held)) == (11, 5, 5)
 
 
@@ -79,15 +79,13 @@ def test_the_command_draws_a_sheet_without_torch(labels, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "config",
-    [*PRESETS.values(), PRESETS["vst-compact"].model_copy(update={"ctc_head": False})],
-    ids=[*PRESETS, "slots"],
-)
-def test_fitness_knows_what_each_network_can_hold(config):
-    fitness = Fitness(config.model_dump(mode="json"))
-    for bucket, length, letters in itertools.product(config.buckets, range(80), ["ab", "aa"]):
-        text = (letters * length)[:length]
-        assert fitness.fits(text, bucket) == fits(text, bucket, config)
+    ("ctc_head", "text", "fits"),
+    [(True, "ab" * 10, True), (True, "ab" * 10 + "a", False), (True, "a" * 10, True), (True, "a" * 11, False),
+     (False, "a" * 13, True), (False, "a" * 14, False)],
+)  # fmt: skip
+def test_a_label_fits_the_frames_or_the_slots(ctc_head, text, fits):
+    config = replace(PRESETS["vst-compact"], ctc_head=ctc_head)
+    assert config.fits(text, config.buckets[0]) is fits  # 20 frames, or 14 slots
 
 
 def test_a_large_set_streams_in_proportion_and_says_what_it_leaves_out(tmp_path, monkeypatch, caplog):
@@ -101,7 +99,7 @@ def test_a_large_set_streams_in_proportion_and_says_what_it_leaves_out(tmp_path,
     ]
     crops = RealCrops(sources, FITNESS)
     assert len(crops.held) == 20
-    seen = Counter(sample.text for sample in itertools.islice(crops.endless(Dice(0)), 600))
+    seen = Counter(sample.text for sample in itertools.islice(crops.endless(Rng(0)), 600))
     assert seen["small"] == pytest.approx(400, abs=40)
     assert {seen[text] for text in big} <= {2, 3, 4}
     assert "outside the alphabet" in caplog.text
@@ -110,4 +108,4 @@ def test_a_large_set_streams_in_proportion_and_says_what_it_leaves_out(tmp_path,
     monkeypatch.setattr(real, "_MOST_MISSES", 100)
     pq.write_table(pa.table({"image": [b"junk"] * 40, "text": ["x"] * 40}), tmp_path / "junk.parquet")
     with pytest.raises(RecipeError, match="the image can't be read"):
-        next(RealCrops([RealData(path=tmp_path / "junk.parquet")], FITNESS).endless(Dice(0)))
+        next(RealCrops([RealData(path=tmp_path / "junk.parquet")], FITNESS).endless(Rng(0)))

@@ -28,9 +28,9 @@ def details_of(rows):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_threshold_does_what_it_says_and_none_does_better(seed):
-    dice = random.Random(seed)
-    confidences = [round(dice.random() ** 0.2, dice.choice([2, 4])) for _ in range(300)] + [1.0]
-    rows = [("a", "a" if dice.random() < confidence else "b", confidence) for confidence in confidences]
+    rng = random.Random(seed)
+    confidences = [round(rng.random() ** 0.2, rng.choice([2, 4])) for _ in range(300)] + [1.0]
+    rows = [("a", "a" if rng.random() < confidence else "b", confidence) for confidence in confidences]
     found = details_of(rows).acceptance(95)
 
     def outcome(threshold):

@@ -8,7 +8,7 @@ from helpers import draw, encode, run
 
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scores import SetScore, calibration_error
-from wildread.training.calibration import fit_logistic
+from wildread.export.calibration import fit_logistic
 
 
 @pytest.mark.parametrize(

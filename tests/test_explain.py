@@ -13,12 +13,14 @@ from PIL import Image
 from wildread.explain import Explainer, draw_figure
 from wildread.explain.figure import _drawable
 from wildread.explain.panels import heated, panels, warped, with_points
+from wildread.export.onnx import write_graphs
 from wildread.imaging.prepare import prepare
-from wildread.nn.presets import PRESETS, build, configure
+from wildread.modelzoo.configs import parse_config
+from wildread.modelzoo.folder import CONFIG, SHIPPED, WORDS
+from wildread.modelzoo.presets import PRESETS
+from wildread.nn.build import build
 from wildread.nn.tps import cell_centres, warp
-from wildread.runtime.folder import CONFIG, SHIPPED, WORDS
 from wildread.text.alphabet import DEFAULT_CHARACTERS, Alphabet
-from wildread.training.graphs import write_graphs
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +32,12 @@ def untrained(preset, folder, **changes):
     """A network, and an explainer of its exported graphs."""
     torch.manual_seed(0)
     one_pass = {"buckets": [(32, 96, 100)], "slots": 6, "layout_head": False}
-    network = build(configure(PRESETS[preset].model_dump() | one_pass | changes)).eval()
+    network = build(parse_config(PRESETS[preset].to_dict() | one_pass | changes)).eval()
     if getattr(network, "tps", None):
         torch.nn.init.normal_(network.tps.aipe.offset.weight, std=0.5)
     graphs = {name: path.name for name, path in write_graphs(network, folder).items()}
     config = json.loads((SHIPPED / "vst" / CONFIG).read_bytes())
-    (folder / CONFIG).write_text(json.dumps(config | {"network": network.config.model_dump(), "graphs": graphs}))
+    (folder / CONFIG).write_text(json.dumps(config | {"network": network.config.to_dict(), "graphs": graphs}))
     shutil.copy(SHIPPED / "vst" / WORDS, folder)
     return network, Explainer(folder, prior=False)
 
@@ -108,11 +110,11 @@ def test_an_ablation_shows_the_parts_that_it_has(tmp_path, preset, changes, titl
 
 
 def test_the_picture_is_warped_as_the_features_are():
-    picture, dice = np.asarray(draw("HOTEL").resize((96, 32))), np.random.default_rng(0)
+    picture, rng = np.asarray(draw("HOTEL").resize((96, 32))), np.random.default_rng(0)
     coarse, fine = (cell_centres(torch.arange(h), torch.arange(w)).reshape(h, w, 2) for h, w in ((8, 24), (32, 96)))
     np.testing.assert_allclose(warped(picture, coarse.numpy()), picture, atol=1)
     for _ in range(5):
-        shift = torch.tensor(dice.uniform(-0.4, 0.4, 2), dtype=torch.float32)
+        shift = torch.tensor(rng.uniform(-0.4, 0.4, 2), dtype=torch.float32)
         wanted = warp(torch.tensor(picture).permute(2, 0, 1)[None].float(), (fine + shift)[None])[0].permute(1, 2, 0)
         np.testing.assert_allclose(warped(picture, (coarse + shift).numpy()), wanted, atol=10)
 

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,25 +13,25 @@ from helpers import WILDREAD, draw, encode, run
 from PIL import Image
 
 from wildread import Reader
+from wildread.backends.onnx import OnnxBackend
+from wildread.backends.torch import with_weights
 from wildread.data.labels import LabelledCrop
 from wildread.errors import LabelError, ModelError, WildreadError
-from wildread.imaging.prepare import Layout
-from wildread.nn.backend import load_network
-from wildread.nn.presets import configure
-from wildread.runtime.backend import OnnxBackend
-from wildread.runtime.folder import SHIPPED, WEIGHTS, WORDS, ModelFolder
-from wildread.runtime.looks import Viewer
-from wildread.synth.fonts import FontShelf
-from wildread.training.calibration import fit_logistic
-from wildread.training.finetune import lessons as lessons_module
+from wildread.export.calibration import fit_logistic
+from wildread.imaging.prepare import Orientation
+from wildread.modelzoo.folder import SHIPPED, WEIGHTS, WORDS, ModelFolder
+from wildread.nn.build import build
+from wildread.recognition.model import RecognitionModel
+from wildread.synth.fonts import FontPool
+from wildread.training.finetune import examples as lessons_module
+from wildread.training.finetune.adapt import add_l2_sp, extend_alphabet
 from wildread.training.finetune.destination import check_destination, still_free
+from wildread.training.finetune.examples import make_examples
 from wildread.training.finetune.fit import prefers_earlier
-from wildread.training.finetune.holdout import split
-from wildread.training.finetune.lessons import make_lessons
+from wildread.training.finetune.holdout import hold_out
 from wildread.training.finetune.outcome import Comparison, Outcome
 from wildread.training.finetune.run import finetune
 from wildread.training.finetune.stream import FONTS, replay_settings
-from wildread.training.finetune.student import anchor, make_student
 from wildread.training.finetune.words import with_own_words
 
 
@@ -53,11 +54,11 @@ def base():
 
 @pytest.fixture(scope="module")
 def teach(base):
-    viewer = Viewer(OnnxBackend({graph: base.file(name) for graph, name in base.graphs.items()}), base.network)
+    model = RecognitionModel(OnnxBackend({graph: base.file(name) for graph, name in base.graphs.items()}), base.network)
 
     def teach(*pairs, deadline=float("inf")):
         crops = [LabelledCrop(encode(image), text, f"row {n}") for n, (image, text) in enumerate(pairs)]
-        return make_lessons(crops, viewer, configure(base.network), 1, deadline)
+        return make_examples(crops, model, base.network, 1, deadline)
 
     return teach
 
@@ -118,7 +119,7 @@ def test_ctrl_c_keeps_the_best_so_far(tmp_path, base):
 def test_strtrans_can_be_tuned_too(tmp_path):
     outcome = finetune([labelled(tmp_path, [*numbers(12), "1Ж"])], tmp_path / "model", model="strtrans", samples=64)
     tuned = Reader(outcome.model)
-    assert (ModelFolder(outcome.model).network["network"], tuned.alphabet[-1]) == ("strtrans", "Ж")
+    assert (ModelFolder(outcome.model).network.network, tuned.alphabet[-1]) == ("strtrans", "Ж")
     assert tuned.read_crop(draw("Garden")).text == "Garden"
 
 
@@ -171,10 +172,10 @@ def test_only_a_model_is_overwritten_and_only_when_asked(tuned, tmp_path, monkey
 
 @pytest.mark.parametrize("seed", range(20))
 def test_equal_labels_stay_on_one_side_and_new_characters_get_taught(seed):
-    dice = random.Random(seed)
-    labels = [label for label in numbers(dice.randint(12, 300), seed) for _ in range(dice.choice([1, 1, 2, 5]))]
+    rng = random.Random(seed)
+    labels = [label for label in numbers(rng.randint(12, 300), seed) for _ in range(rng.choice([1, 1, 2, 5]))]
     labels += ["Ж1", "ab 1", "AB1"]
-    held, apart = split(labels, range(len(labels)), "Ж")
+    held, apart = hold_out(labels, range(len(labels)), "Ж")
     sides = [
         {label.lower().replace(" ", "") for n, label in enumerate(labels) if (n in held) is s} for s in (True, False)
     ]
@@ -186,7 +187,7 @@ def test_equal_labels_stay_on_one_side_and_new_characters_get_taught(seed):
 
 def test_with_few_different_labels_each_is_taught_and_copies_stay_together():
     labels, images = [str(n % 10) for n in range(200)], [n % 100 for n in range(200)]
-    held, apart = split(labels, images, "")
+    held, apart = hold_out(labels, images, "")
     assert not apart
     assert len(held) == 30
     assert all((n + 100) % 200 in held for n in held)
@@ -195,43 +196,43 @@ def test_with_few_different_labels_each_is_taught_and_copies_stay_together():
 
 def test_each_row_that_is_left_out_has_a_reason(teach, monkeypatch):
     word, blank = draw("Garden"), Image.new("RGB", (90, 30), "white")
-    lessons, left_out = teach((word, "Garden"), (word, ""), (blank, "x"), (word, "ab" * 40), (word, "Caf\ufffd"))
-    assert [lesson.crop.origin for lesson in lessons] == ["row 0"]
+    examples, left_out = teach((word, "Garden"), (word, ""), (blank, "x"), (word, "ab" * 40), (word, "Caf\ufffd"))
+    assert [example.crop.origin for example in examples] == ["row 0"]
     for row, cause in zip(left_out, ["empty", "blank", "too long", "lost in decoding"], strict=True):
         assert cause in row.reason
     monkeypatch.setattr(lessons_module, "_ALWAYS_LOADED", 2)
-    lessons, left_out = teach(*[(word, "Garden")] * 5, deadline=0)
-    assert (len(lessons), ["time allowed" in row.reason for row in left_out]) == (2, [True] * 3)
+    examples, left_out = teach(*[(word, "Garden")] * 5, deadline=0)
+    assert (len(examples), ["time allowed" in row.reason for row in left_out]) == (2, [True] * 3)
 
 
-@pytest.mark.parametrize("quarters", range(4))
-def test_a_turned_crop_is_taught_upright(teach, reader, quarters):
-    (lesson,), _ = teach((draw("Garden").rotate(90 * quarters, expand=True), "Garden"))
-    assert np.array_equal(lesson.samples[0].image, np.asarray(draw("Garden")))
-    turned = [[], [Layout.SIDEWAYS], [Layout.UPSIDE_DOWN], [Layout.SIDEWAYS]][quarters]
-    assert [sample.layout for sample in lesson.samples] == [Layout.UPRIGHT, *turned]
+@pytest.mark.parametrize("rotation", range(4))
+def test_a_turned_crop_is_taught_upright(teach, reader, rotation):
+    (example,), _ = teach((draw("Garden").rotate(90 * rotation, expand=True), "Garden"))
+    assert np.array_equal(example.samples[0].image, np.asarray(draw("Garden")))
+    turned = [[], [Orientation.SIDEWAYS], [Orientation.UPSIDE_DOWN], [Orientation.SIDEWAYS]][rotation]
+    assert [sample.orientation for sample in example.samples] == [Orientation.UPRIGHT, *turned]
 
 
 def test_two_rows_are_taught_one_by_one_even_before_they_can_be_read(teach):
-    lessons, _ = teach(
+    examples, _ = teach(
         (draw("KA43\n7259"), "KA43 7259"), (draw("HE72\n4358"), "HE724358"), (draw("ЖГЯ\nДБЛ"), "ЖГЯДБЛ")
     )
-    rows = [[sample.text for sample in lesson.samples[:-1]] for lesson in lessons]
+    rows = [[sample.text for sample in example.samples[:-1]] for example in examples]
     assert rows == [["KA43", "7259"], ["HE72", "4358"], ["ЖГЯ", "ДБЛ"]]
-    assert all(lesson.samples[-1].layout is Layout.TWO_ROWS for lesson in lessons)
+    assert all(example.samples[-1].orientation is Orientation.TWO_ROWS for example in examples)
 
 
 def test_a_long_line_is_taught_in_parts_that_show_their_labels(teach, reader):
     text = "FRESH BREAD AND BUTTER 2450 TAKE AWAY ORDER NUMBER 3728 THANK YOU FOR THE CUSTOM"
-    (lesson,), _ = teach((draw(text), text))
-    assert " ".join(sample.text for sample in lesson.samples) == text
-    for image, label, *_ in lesson.samples:
+    (example,), _ = teach((draw(text), text))
+    assert " ".join(sample.text for sample in example.samples) == text
+    for image, label, *_ in example.samples:
         assert image.shape[1] <= 11 * image.shape[0]
         assert reader.read_crop(image).text.upper().replace(" ", "") == label.replace(" ", "")
 
 
 def test_known_characters_and_statistics_keep_their_values(base):
-    old, new = load_network(base.network, base.file(WEIGHTS)), make_student(base, "ЖЯ", {"Ж": "K"})
+    old, new = with_weights(build(base.network), base.file(WEIGHTS)), extend_alphabet(base, "ЖЯ", {"Ж": "K"})
     new.train()(torch.randint(256, (2, 32, 80, 3), dtype=torch.uint8), torch.zeros(2, 26, dtype=torch.long))
     for name, tensor in old.state_dict().items():
         assert torch.equal(new.state_dict()[name][: len(tensor)] if tensor.ndim else new.state_dict()[name], tensor)
@@ -242,7 +243,7 @@ def test_known_characters_and_statistics_keep_their_values(base):
 def test_the_anchor_bounds_how_far_weights_drift():
     layer = torch.nn.Linear(2, 2, bias=False)
     start, optimiser = layer.weight.detach().clone(), torch.optim.SGD(layer.parameters(), 0.01)
-    anchor(layer, optimiser, 10)
+    add_l2_sp(layer, optimiser, 10)
     layer.weight.grad = torch.ones(2, 2)
     for _ in range(200):
         optimiser.step()
@@ -257,10 +258,10 @@ def test_a_lucky_score_does_not_displace_the_last_weights():
 
 
 def test_replay_needs_only_the_shipped_fonts_and_spares_a_new_script(base):
-    assert len(FontShelf([FONTS]).latin) == len(list(FONTS.rglob("*.[ot]tf"))) > 20
+    assert len(FontPool([FONTS]).latin) == len(list(FONTS.rglob("*.[ot]tf"))) > 20
     assert all((path.parent / "LICENSE").is_file() for path in FONTS.rglob("*.[ot]tf"))
-    cyrillic = configure(base.network | {"characters": base.network["characters"] + "Ж"})
-    assert "foreign" in replay_settings(configure(base.network), 0.5).kinds
+    cyrillic = replace(base.network, characters=base.network.characters + "Ж")
+    assert "foreign" in replay_settings(base.network, 0.5).kinds
     assert "foreign" not in replay_settings(cyrillic, 0.5).kinds
 
 

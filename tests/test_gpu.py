@@ -2,18 +2,20 @@
 
 import copy
 import itertools
+from dataclasses import replace
 
 import pytest
 import torch
 from helpers import FONTS, ROOT, draw
 
 from wildread import Reader
-from wildread.nn.presets import PRESETS, build
-from wildread.training.batches import batches
+from wildread.modelzoo.presets import PRESETS
+from wildread.nn.build import build
 from wildread.training.optimisers import make_optimisers
 from wildread.training.recipe import DataSettings, OptimiserSettings
-from wildread.training.samples import TrainingData
-from wildread.training.steps import ReplayedStepper, Stepper
+from wildread.training.steps import CudaGraphStepper, Stepper
+from wildread.training.tasks.recognition.batches import batches
+from wildread.training.tasks.recognition.data import TrainingData
 from wildread.training.train import make_accelerator
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -21,10 +23,10 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 
 @pytest.mark.parametrize(("preset", "optimiser"), [("vst-compact", "muon"), ("strtrans-compact", "adam")])
 def test_replayed_steps_learn_as_plain_ones_do(preset, optimiser):
-    config = PRESETS[preset].model_copy(update={"band_head": True, "buckets": PRESETS[preset].buckets[2:4]})
+    config = replace(PRESETS[preset], band_head=True, buckets=PRESETS[preset].buckets[2:4])
     samples = TrainingData(DataSettings(fonts=[FONTS]), config).samples("a")
     shown, start, curves = list(itertools.islice(batches(samples, config, 16), 6)), build(config).cuda(), []
-    for kind in (Stepper, ReplayedStepper):
+    for kind in (Stepper, CudaGraphStepper):
         network = copy.deepcopy(start)
         step = kind(network, make_optimisers(network, OptimiserSettings(name=optimiser)), make_accelerator())
         terms = [step(shown[n % 3 :: 3], 1e-3 * (1 - n / 12)) for n in range(12)]

@@ -13,8 +13,8 @@ import pytest
 from helpers import draw
 
 from wildread import ModelError, WildreadError
-from wildread.runtime import hub
-from wildread.runtime.folder import locate
+from wildread.modelzoo import hub
+from wildread.modelzoo.folder import locate
 
 COMMIT = "c" * 40
 PROGRAM = """

@@ -12,11 +12,11 @@ import pytest
 from PIL import Image
 
 from wildread import ImageError, LabelError
-from wildread.data.dice import Dice
 from wildread.data.formats.entry import scattered
 from wildread.data.label_options import LabelFormat
 from wildread.data.labels import LabelOptions, LabelSet, crops_of, label_sets, read_labels
-from wildread.data.photos import Word, read_photos
+from wildread.data.photos import LabelledWord, read_photos
+from wildread.data.rng import Rng
 from wildread.data.shuffled import shuffled
 from wildread.evaluation.scores import named_sets
 
@@ -162,12 +162,12 @@ def test_faults_are_named(tmp_path, content, message):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_a_mangled_file_is_read_or_refused_but_never_crashes(tmp_path, seed):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     for form, content in {**WRITTEN, **PHOTOS}.items():
         characters = list(content)
-        for _ in range(dice.randint(1, 6)):
-            start = dice.randrange(len(characters) + 1)
-            characters[start : start + dice.choice([0, 1, 9, 999])] = dice.choice(['"', *"\n\t,;[]{}\\\0 1", ""])
+        for _ in range(rng.randint(1, 6)):
+            start = rng.randrange(len(characters) + 1)
+            characters[start : start + rng.choice([0, 1, 9, 999])] = rng.choice(['"', *"\n\t,;[]{}\\\0 1", ""])
         try:
             rows = list(crops_of(LabelSet(put(tmp_path, form, "".join(characters)))))
         except LabelError as error:
@@ -267,20 +267,20 @@ def test_parquet_columns(tmp_path):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_shuffling_gives_each_row_once_with_its_own_origin(tmp_path, seed):
-    dice = Dice(seed)
-    labels = [str(number) for number in range(1, dice.randint(2, 700))]
+    rng = Rng(seed)
+    labels = [str(number) for number in range(1, rng.randint(2, 700))]
     write_lmdb(tmp_path / "a", labels)
     table = pa.table({"image": [b"pixels"] * len(labels), "text": labels})
-    pq.write_table(table, tmp_path / "b.parquet", row_group_size=dice.randint(1, 400))
+    pq.write_table(table, tmp_path / "b.parquet", row_group_size=rng.randint(1, 400))
     put(tmp_path, "c.txt", "\n".join(f"a.png\t{label}" for label in labels))
-    rows = list(shuffled(list(label_sets(tmp_path)), dice))
+    rows = list(shuffled(list(label_sets(tmp_path)), rng))
     assert sorted(rows, key=str) == sorted(read_labels(tmp_path), key=str)
     assert all(row.origin.split()[-1] == row.text for row in rows)
-    assert sorted(scattered(seed, dice)) == list(range(seed))
+    assert sorted(scattered(seed, rng)) == list(range(seed))
 
 
 BOX = [(10.0, 20.0), (150.0, 20.0), (150.0, 60.0), (10.0, 60.0)]
-WORDS = [Word(BOX, "1,250"), Word(BOX, "###", True), Word(BOX, 'a "b"')]
+WORDS = [LabelledWord(BOX, "1,250"), LabelledWord(BOX, "###", True), LabelledWord(BOX, 'a "b"')]
 PADDLE = json.dumps([{"transcription": word.text, "points": word.polygon} for word in WORDS])
 MMOCR = [{"text": word.text, "polygon": np.ravel(BOX).tolist(), "ignore": word.ignore} for word in WORDS]
 PHOTOS = {
@@ -314,7 +314,7 @@ def test_photos_and_their_words_cut_out(tmp_path, shop, form):
 
 def test_a_photos_word_may_look_like_a_file_name(tmp_path, shop):
     put(tmp_path, "gt_shop.txt", "10,20,150,20,150,60,10,60,logo.png")
-    assert [photo.words for photo in read_photos(tmp_path)] == [[Word(BOX, "logo.png")]]
+    assert [photo.words for photo in read_photos(tmp_path)] == [[LabelledWord(BOX, "logo.png")]]
 
 
 def test_a_word_that_cant_be_cut_says_why(tmp_path, shop):

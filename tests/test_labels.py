@@ -23,15 +23,15 @@ def read(tmp_path, content):
 
 @pytest.mark.parametrize("seed", range(80))
 def test_a_table_as_people_save_it(tmp_path, seed):
-    dice, file = random.Random(seed), io.StringIO()
-    rows = [dice.choice([("file_name", "text"), ("Image", "Label")])] * dice.randint(0, 1) + ROWS
+    rng, file = random.Random(seed), io.StringIO()
+    rows = [rng.choice([("file_name", "text"), ("Image", "Label")])] * rng.randint(0, 1) + ROWS
     rows = [row[:: 1 if seed % 3 else -1] for row in rows]
-    for _ in range(dice.randint(0, 2)):
-        rows.insert(dice.randint(0, len(rows)), dice.choice([(), ("", "")]))
-    rows = [("Shop signs, March",)] * dice.randint(0, 1) + rows
-    quoting, ending = dice.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), dice.choice(["\n", "\r\n", "\r"])
-    csv.writer(file, delimiter=dice.choice("\t\t;,|"), quoting=quoting, lineterminator=ending).writerows(rows)
-    assert read(tmp_path, file.getvalue().encode(dice.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))) == ROWS
+    for _ in range(rng.randint(0, 2)):
+        rows.insert(rng.randint(0, len(rows)), rng.choice([(), ("", "")]))
+    rows = [("Shop signs, March",)] * rng.randint(0, 1) + rows
+    quoting, ending = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), rng.choice(["\n", "\r\n", "\r"])
+    csv.writer(file, delimiter=rng.choice("\t\t;,|"), quoting=quoting, lineterminator=ending).writerows(rows)
+    assert read(tmp_path, file.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))) == ROWS
 
 
 @pytest.mark.parametrize(

@@ -6,26 +6,28 @@ import torch
 from helpers import draw
 
 from wildread import ModelError
+from wildread.backends.onnx import OnnxBackend
+from wildread.backends.torch import TorchBackend
 from wildread.data.sample import Sample
-from wildread.imaging.band import ribs_of
-from wildread.imaging.prepare import Bucket, Layout, prepare
+from wildread.export.onnx import check_graphs, write_graphs
+from wildread.imaging.prepare import Bucket, Orientation, prepare
+from wildread.imaging.rectify import box_fiducials
+from wildread.modelzoo.configs import parse_config
+from wildread.modelzoo.presets import PRESETS
 from wildread.nn.attention import FeedForward, SelfAttention
-from wildread.nn.backend import TorchBackend
+from wildread.nn.build import build
 from wildread.nn.linear import folded
-from wildread.nn.presets import PRESETS, build, configure
 from wildread.nn.winograd import Conv3x3
-from wildread.runtime.backend import OnnxBackend
-from wildread.runtime.looks import Viewer
-from wildread.runtime.pipeline import CropPipeline, Decoding
+from wildread.recognition.model import RecognitionModel
+from wildread.recognition.recogniser import Decoding, TextRecogniser
 from wildread.text.alphabet import Alphabet
-from wildread.training.batches import collate
-from wildread.training.graphs import check_graphs, write_graphs
-from wildread.training.loss import Omissions, losses
 from wildread.training.optimisers import make_optimisers
 from wildread.training.recipe import OptimiserSettings
+from wildread.training.tasks.recognition.batches import collate
+from wildread.training.tasks.recognition.loss import Omissions, losses
 
 WORDS = ["cat", "1000", "b7"]
-LEVEL = ribs_of(0.1, 0.1, 0.9, 0.9)
+LEVEL = box_fiducials(0.1, 0.1, 0.9, 0.9)
 ABLATIONS = {
     "CV": {"aligner": False, "interaction_layers": 0, "semantic_layers": 0},
     "with a band head": {"band_head": True},
@@ -37,12 +39,13 @@ ABLATIONS = {
 def network_of(name, **changes):
     torch.manual_seed(0)
     preset = PRESETS.get(name, PRESETS["vst-compact"])
-    return build(configure(preset.model_dump() | ABLATIONS.get(name, {}) | changes))
+    return build(parse_config(preset.to_dict() | ABLATIONS.get(name, {}) | changes))
 
 
 def batch_for(config):
     samples = [
-        Sample(prepare(np.asarray(draw(word)), config.buckets[0]), word, Layout.UPRIGHT, band=LEVEL) for word in WORDS
+        Sample(prepare(np.asarray(draw(word)), config.buckets[0]), word, Orientation.UPRIGHT, band=LEVEL)
+        for word in WORDS
     ]
     return collate(samples, config.buckets[0], config)
 
@@ -84,9 +87,9 @@ def test_overfits_a_few_words(name):
         for optimiser in optimisers:
             optimiser.step()
             optimiser.zero_grad()
-    viewer = Viewer(TorchBackend(network.eval()), network.config.model_dump())
+    model = RecognitionModel(TorchBackend(network.eval()), network.config)
     for decoding in Decoding:
-        pipeline = CropPipeline(viewer, decoding=decoding)
+        pipeline = TextRecogniser(model, decoding=decoding)
         assert [pipeline.read(np.asarray(draw(word))).text for word in WORDS] == WORDS
 
 

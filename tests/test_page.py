@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from serving import serving
 
-from wildread.runtime.folder import SHIPPED
+from wildread.modelzoo.folder import SHIPPED
 from wildread.server import Models
 
 CHROMIUM = shutil.which("chromium")

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from wildread import Char, Reading
-from wildread.data.dice import Dice
+from wildread.data.rng import Rng
 from wildread.data.windows import Window, cut_window
-from wildread.imaging.cores import Mark, grow_cores, paint_targets
-from wildread.imaging.strip import Strip
-from wildread.runtime.finder import Finder
-from wildread.runtime.reading_order import arrange
-from wildread.runtime.words import Word, join, split
-from wildread.synth.scenes import SceneDrawer
+from wildread.detection.detector import TextDetector
+from wildread.detection.kernels import TextInstance, grow_kernels, paint_targets
+from wildread.imaging.region import TextRegion
+from wildread.layout.reading_order import arrange
+from wildread.layout.words import PlacedWord, join, split_words
+from wildread.synth.scenes import SceneGenerator
 
 
 def box(left, top, width, height):
-    return Strip.of([(left, top), (left + width, top), (left + width, top + height), (left, top + height)])
+    return TextRegion.of([(left, top), (left + width, top), (left + width, top + height), (left, top + height)])
 
 
 def turn(angle):
@@ -25,21 +25,21 @@ def turn(angle):
 def arc(radius, sweep, height):
     angles = np.linspace(-sweep / 2, sweep / 2, 9)
     rays = np.stack([np.sin(angles), -np.cos(angles)], 1)
-    return Strip(*(rays * (radius + side * height / 2) + [0, radius] for side in (1, -1)))
+    return TextRegion(*(rays * (radius + side * height / 2) + [0, radius] for side in (1, -1)))
 
 
-def regrown(strips, side=512):
-    core, _, shape = paint_targets([Mark(strip, "x") for strip in strips], side, side)
-    return [find.strip for find in grow_cores((core * 255).astype(np.uint8), shape)]
+def regrown(regions, side=512):
+    core, _, shape = paint_targets([TextInstance(region, "x") for region in regions], side, side)
+    return [find.region for find in grow_kernels((core * 255).astype(np.uint8), shape)]
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_growing_a_core_inverts_the_shrinking(seed):
-    dice = Dice(seed)
-    height = dice.uniform(12, 50)
-    length = height * dice.uniform(0.8, 8)
-    word = box(-length / 2, -height / 2, length, height) if seed % 3 else arc(4 * height, dice.uniform(1, 1.7), height)
-    word = word.moved(turn(dice.uniform(-1.2, 1.2)), (256, 256))
+    rng = Rng(seed)
+    height = rng.uniform(12, 50)
+    length = height * rng.uniform(0.8, 8)
+    word = box(-length / 2, -height / 2, length, height) if seed % 3 else arc(4 * height, rng.uniform(1, 1.7), height)
+    word = word.moved(turn(rng.uniform(-1.2, 1.2)), (256, 256))
     (found,) = regrown([word])
     places = [(along, down) for along in (0, 0.5, 1) for down in (0, 1)]
     assert np.hypot(*(found.place(places) - word.place(places)).T).max() < 2 + 0.2 * height
@@ -49,14 +49,14 @@ def test_words_that_touch_have_cores_that_do_not():
     assert len(regrown([box(20 + 60 * column, 20 + 14 * row, 60, 14) for row in range(3) for column in range(3)])) == 9
 
 
-@pytest.mark.parametrize("quarters", range(4))
-def test_a_strip_cuts_and_turns_as_an_array_does(quarters):
+@pytest.mark.parametrize("rotation", range(4))
+def test_a_strip_cuts_and_turns_as_an_array_does(rotation):
     photo = np.random.default_rng(0).integers(0, 255, (60, 80, 3), np.uint8)
-    strip = box(10, 20, 40, 16)
-    assert np.array_equal(strip.turned(quarters).cut(photo), np.rot90(photo[20:36, 10:50], quarters))
-    pixels, (mark,) = Window(photo, [Mark(strip, "x")]).turned(quarters)
-    assert mark.strip.quarters == quarters
-    assert np.array_equal(mark.strip.cut(np.ascontiguousarray(pixels)), photo[20:36, 10:50])
+    region = box(10, 20, 40, 16)
+    assert np.array_equal(region.turned(rotation).cut(photo), np.rot90(photo[20:36, 10:50], rotation))
+    pixels, (mark,) = Window(photo, [TextInstance(region, "x")]).turned(rotation)
+    assert mark.region.rotation == rotation
+    assert np.array_equal(mark.region.cut(np.ascontiguousarray(pixels)), photo[20:36, 10:50])
 
 
 def test_an_arc_is_cut_straight():
@@ -70,18 +70,20 @@ def test_an_arc_is_cut_straight():
 def test_a_window_keeps_its_outlines_on_their_words(seed):
     photo = np.zeros((300, 400, 3), np.uint8)
     photo[140:170, 160:240] = 255
-    pixels, marks = cut_window(Window(photo, [Mark(box(160, 140, 80, 30), "x")]), 512, Dice(seed))
+    pixels, marks = cut_window(Window(photo, [TextInstance(box(160, 140, 80, 30), "x")]), 512, Rng(seed))
     (mark,) = marks
-    crop = mark.strip.grown(0.5, 0.5).cut(pixels).mean(2)
+    crop = mark.region.grown(0.5, 0.5).cut(pixels).mean(2)
     inside, outside = (crop[round(share * len(crop)), crop.shape[1] // 2] for share in (0.35, 0.12))
     assert abs(inside - outside) > 60
 
 
-def test_drawn_scenes_are_seeded_and_outlined(shelf):
-    first, second = ([drawer.draw() for _ in range(40)] for drawer in [SceneDrawer(shelf, 1, 144) for _ in "ab"])
+def test_drawn_scenes_are_seeded_and_outlined(font_pool):
+    first, second = (
+        [generator.draw() for _ in range(40)] for generator in [SceneGenerator(font_pool, 1, 144) for _ in "ab"]
+    )
     assert all(np.array_equal(a.pixels, b.pixels) for a, b in zip(first, second, strict=True))
-    assert all(window.pixels.shape == (144, 144, 3) and window.marks for window in first)
-    assert max(len(window.marks) for window in first) > 20
+    assert all(window.pixels.shape == (144, 144, 3) and window.instances for window in first)
+    assert max(len(window.instances) for window in first) > 20
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 3000), (1601, 33), (900, 1700)])
@@ -94,8 +96,8 @@ def test_tiles_join_without_a_seam(size):
 
     photo = np.zeros((*size, 3), np.uint8)
     photo[444:456, 100:1600] = 255
-    finds = Finder(detect)(photo, threads=2)[0]
-    assert [round(find.strip.length, -1) for find in finds] == ([1510] if size == (900, 1700) else [])
+    finds = TextDetector(detect)(photo, threads=2)[0]
+    assert [round(find.region.length, -1) for find in finds] == ([1510] if size == (900, 1700) else [])
 
 
 def page(rows, left=0, top=0, height=20):
@@ -104,10 +106,10 @@ def page(rows, left=0, top=0, height=20):
 
 @pytest.mark.parametrize("angle", [0, 0.3, -0.7, math.pi / 2, math.pi, -math.pi / 2])
 def test_lines_are_ordered_at_any_tilt(angle):
-    strips = [strip.moved(turn(angle)) for strip in [box(0, -70, 260, 60), *page([4, 2, 3])]]
-    order = list(range(len(strips)))
-    Dice(0).shuffle(order)
-    lines = arrange([strips[number] for number in order])
+    regions = [region.moved(turn(angle)) for region in [box(0, -70, 260, 60), *page([4, 2, 3])]]
+    order = list(range(len(regions)))
+    Rng(0).shuffle(order)
+    lines = arrange([regions[number] for number in order])
     assert [[order[word] for word in line] for line in lines] == [[0], [1, 2, 3, 4], [5, 6], [7, 8, 9]]
 
 
@@ -119,23 +121,23 @@ def test_prose_is_read_by_columns_and_a_table_by_rows():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_wide_table_keeps_its_rows_though_its_words_lean(seed):
-    dice = Dice(seed)
-    tilt, lean = turn(dice.uniform(-0.2, 0.2)), dice.uniform(-0.03, 0.03)
-    places = [(400 * column, 24 * row + dice.uniform(-1, 1)) for row in range(5) for column in range(4)]
-    strips = [box(-30, -8, 60, 16).moved(turn(dice.gauss(lean, 0.02)), place).moved(tilt) for place in places]
-    assert arrange(strips) == [[number] for number in range(len(places))]
+    rng = Rng(seed)
+    tilt, lean = turn(rng.uniform(-0.2, 0.2)), rng.uniform(-0.03, 0.03)
+    places = [(400 * column, 24 * row + rng.uniform(-1, 1)) for row in range(5) for column in range(4)]
+    regions = [box(-30, -8, 60, 16).moved(turn(rng.gauss(lean, 0.02)), place).moved(tilt) for place in places]
+    assert arrange(regions) == [[number] for number in range(len(places))]
 
 
 @pytest.mark.parametrize(("left", "top"), [(330, 15), (298, 0)], ids=["staggered", "narrow gutter"])
 def test_columns_are_found_under_a_title_and_above_a_page_number(left, top):
-    strips = [box(0, -50, 600, 30), *page([4] * 3), *page([4] * 3, left, top), box(650, 140, 20, 20)]
-    assert [line[0] for line in arrange(strips)] == [0, 1, 5, 9, 13, 17, 21, 25]
+    regions = [box(0, -50, 600, 30), *page([4] * 3), *page([4] * 3, left, top), box(650, 140, 20, 20)]
+    assert [line[0] for line in arrange(regions)] == [0, 1, 5, 9, 13, 17, 21, 25]
 
 
 def test_splitting_and_joining_keep_text_and_confidence():
     chars = [Char(c, 0.7 if c == "2" else 1, box(10 * n, 0, 10, 20).outline.tolist()) for n, c in enumerate("AB 12")]
-    words = split(Word(box(0, 0, 50, 20), Reading("AB 12", 0.6, [], 0, chars)))
-    assert [(word.reading.text, word.strip.top[0, 0]) for word in words] == [("AB", 0), ("12", 30)]
+    words = split_words(PlacedWord(box(0, 0, 50, 20), Reading("AB 12", 0.6, [], 0, chars)))
+    assert [(word.reading.text, word.region.top[0, 0]) for word in words] == [("AB", 0), ("12", 30)]
     assert words[0].reading.confidence > 0.99
     line = join(words).finished((50, 20))
     assert (line.text, line.confidence) == ("AB 12", pytest.approx(0.6, abs=1e-3))

@@ -7,7 +7,7 @@ from helpers import FONTS, draw, encode
 from PIL import Image
 
 from wildread import ModelError, Reader, WildreadError
-from wildread.runtime.folder import ModelFolder
+from wildread.modelzoo.folder import ModelFolder
 from wildread.training.train import train
 
 TEXT = "OPEN DAILY\nFresh bread\nAB12 CDE\n17.05"

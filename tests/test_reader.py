@@ -18,8 +18,8 @@ from helpers import draw, encode, font
 from PIL import Image, ImageFilter
 
 from wildread import ImageError, ModelError, Reader
-from wildread.imaging.geometry import Patch
-from wildread.runtime.folder import SHIPPED, locate
+from wildread.imaging.crop import Crop
+from wildread.modelzoo.folder import SHIPPED, locate
 from wildread.synth.generator import Generator
 
 DIGITS = "0123456789"
@@ -44,8 +44,8 @@ def reader(model):
 
 
 @pytest.fixture(scope="module")
-def crops(shelf):
-    return [sample.image for sample in itertools.islice(Generator(shelf, 7), 60)]
+def crops(font_pool):
+    return [sample.image for sample in itertools.islice(Generator(font_pool, 7), 60)]
 
 
 @pytest.mark.parametrize("name", ["DejaVuSans", "DejaVuSerif-Bold"])
@@ -173,8 +173,8 @@ def test_an_iterator_may_refill_one_buffer():
 
 
 def test_a_large_lexicon_gives_the_users_spelling(reader):
-    dice = random.Random(0)
-    lexicon = ["".join(dice.choices(string.ascii_lowercase, k=dice.randint(3, 12))) for _ in range(100_000)]
+    rng = random.Random(0)
+    lexicon = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 12))) for _ in range(100_000)]
     readings = reader.read_crops([draw("MCDONALDS"), draw("NEW YORK")], lexicon=[*lexicon, "McDonalds", "New York"])
     assert [reading.text for reading in readings] == ["McDonalds", "New York"]
     nothing = reader.read_crop(draw("Pharmacy"), lexicon=["WOOLWORTHS"])
@@ -186,13 +186,13 @@ def test_a_photo(reader):
 
 
 def test_a_draft_never_changes_what_strtrans_decodes(crops):
-    viewer, dice = Reader("strtrans").crop_pipeline.viewer, random.Random(0)
+    model, rng = Reader("strtrans").recogniser.model, random.Random(0)
     for crop in crops[:20]:
-        memory = viewer.look(Patch.whole(crop)).memory
-        plain = viewer._decode_greedily(memory, [])
+        memory = model.run(Crop.whole(crop)).memory
+        plain = model._decode_greedily(memory, [])
         right = plain.argmax(1).tolist()[:-1]
-        for draft in (right, right[1:], right * 9, [dice.choice([number, 5]) for number in right]):
-            assert viewer._decode_greedily(memory, draft) == pytest.approx(plain, abs=1e-4)
+        for draft in (right, right[1:], right * 9, [rng.choice([number, 5]) for number in right]):
+            assert model._decode_greedily(memory, draft) == pytest.approx(plain, abs=1e-4)
 
 
 def test_a_result_depends_on_its_image_alone(model, reader, crops):

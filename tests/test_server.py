@@ -23,7 +23,7 @@ from pydantic import TypeAdapter
 from serving import serving
 
 from wildread import ModelError, WildreadError
-from wildread.runtime.folder import SHIPPED
+from wildread.modelzoo.folder import SHIPPED
 from wildread.server import Models, constraints
 from wildread.server import models as models_module
 from wildread.server.listen import listen
@@ -176,15 +176,15 @@ def test_only_uploads_are_read(url, tmp_path):
 
 
 def test_damaged_forms_and_odd_polygons_are_never_a_fault(url):
-    dice = random.Random(0)
+    rng = random.Random(0)
     for _ in range(40):
         body = bytearray(FORM_START + HOTEL + FORM_END)
-        place = dice.choice([dice.randrange(120), -dice.randrange(1, 20)])
-        body[place : dice.choice([place + 1, None])] = dice.randbytes(dice.randrange(3))
+        place = rng.choice([rng.randrange(120), -rng.randrange(1, 20)])
+        body[place : rng.choice([place + 1, None])] = rng.randbytes(rng.randrange(3))
         reply = HTTP.post(f"{url}/v1/read?crop=1", content=bytes(body), headers=FORM)
         assert reply.status_code in (200, 400, 415, 422), body
     for _ in range(20):
-        polygon = [dice.choices([-1e6, 0, 0, 30, 1e6], k=2) for _ in range(dice.randrange(3, 7))]
+        polygon = [rng.choices([-1e6, 0, 0, 30, 1e6], k=2) for _ in range(rng.randrange(3, 7))]
         assert post(url, route="explain", polygon=json.dumps(polygon)).status_code in (200, 422), polygon
 
 

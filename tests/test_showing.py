@@ -59,8 +59,8 @@ def test_a_label_sits_beside_its_word_and_hides_no_other():
 
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000), (90, 30), (66_000, 2)])
 def test_any_shape_is_drawn(size):
-    dice = random.Random(0)
-    outlines = [[(dice.uniform(-5, size[0] + 5), dice.uniform(-5, size[1] + 5)) for _ in range(n)] for n in (4, 10)]
+    rng = random.Random(0)
+    outlines = [[(rng.uniform(-5, size[0] + 5), rng.uniform(-5, size[1] + 5)) for _ in range(n)] for n in (4, 10)]
     words = [Reading("word", 1.0, outline) for outline in outlines]
     drawn = draw(np.zeros(size[::-1], np.uint8), scene_of(words, size))
     assert 480 <= max(drawn.size) <= 65_000

@@ -7,12 +7,12 @@ import pytest
 from helpers import FONTS, ROOT
 
 from wildread import Reader
-from wildread.imaging.geometry import Patch
-from wildread.nn.presets import build
-from wildread.runtime.folder import ModelFolder
+from wildread.imaging.crop import Crop
+from wildread.modelzoo.folder import ModelFolder
+from wildread.nn.build import build
+from wildread.training.checkpoint import RunFolder
 from wildread.training.loop import Trainer
 from wildread.training.recipe import Budget, read_recipe
-from wildread.training.run_folder import RunFolder
 from wildread.training.train import make_accelerator, train
 
 RUN = ROOT / "tests/stored/format-1/run"
@@ -21,11 +21,11 @@ RAMP = np.arange(32 * 64 * 3).reshape(32, 64, 3).astype(np.uint8)
 
 @pytest.mark.parametrize("device", ["cpu", "cpu:0"], ids=["onnx", "torch"])
 def test_a_model_folder_gives_what_it_gave(device):
-    pipeline = Reader(RUN / "model", device=device).crop_pipeline
-    look = pipeline.viewer.look(Patch.whole(RAMP))
-    assert look.frames[3, :4] == pytest.approx([0.056833, 0.058702, 0.053592, 0.069156], abs=1e-4)
-    assert look.slots[0, :4] == pytest.approx([0.042956, 0.069559, 0.079329, 0.051641], abs=1e-4)
-    assert len(pipeline.judge(RAMP)[0].looks) > 1
+    pipeline = Reader(RUN / "model", device=device).recogniser
+    output = pipeline.model.run(Crop.whole(RAMP))
+    assert output.frames[3, :4] == pytest.approx([0.056833, 0.058702, 0.053592, 0.069156], abs=1e-4)
+    assert output.slots[0, :4] == pytest.approx([0.042956, 0.069559, 0.079329, 0.051641], abs=1e-4)
+    assert len(pipeline.judge(RAMP)[0].outputs) > 1
 
 
 @pytest.mark.parametrize(("budget", "kept"), [(40, True), (48, False)], ids=["over", "going on"])

@@ -1,6 +1,7 @@
 import torch
 
-from wildread.nn.tps import MSFA, ThinPlateSpline, TPSConfig, TPSPlusPlus, cell_centres, warp
+from wildread.modelzoo.configs import TPSConfig
+from wildread.nn.tps import MSFA, ThinPlateSpline, TPSPlusPlus, cell_centres, warp
 
 MAPS = [
     torch.randn(2, c, h, w, generator=torch.manual_seed(0)) for c, h, w in ((32, 32, 128), (32, 32, 128), (64, 16, 64))

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +19,16 @@ from wildread import Reader
 from wildread.data.sample import Sample
 from wildread.errors import ModelError, RecipeError
 from wildread.files import replacing
-from wildread.nn.presets import PRESETS, build, configure
+from wildread.modelzoo.folder import WEIGHTS, ModelFolder
+from wildread.modelzoo.presets import PRESETS
+from wildread.nn.build import build
 from wildread.nn.recogniser import Outputs
-from wildread.runtime.folder import WEIGHTS, ModelFolder
 from wildread.text.alphabet import Alphabet
-from wildread.training.batches import batches, collate
-from wildread.training.loss import Omissions, losses
+from wildread.training.checkpoint import RunFolder, read_header
 from wildread.training.muon import orthogonalise
-from wildread.training.run_folder import RunFolder, read_header
 from wildread.training.start import take_weights
+from wildread.training.tasks.recognition.batches import batches, collate
+from wildread.training.tasks.recognition.loss import Omissions, losses
 from wildread.training.train import train
 
 COMPACT = PRESETS["vst-compact"]
@@ -97,7 +99,7 @@ def test_strtrans_trains_for_a_budget_in_minutes_and_reads(tmp_path):
 
 def test_a_finished_run_goes_on_with_a_changed_recipe(tmp_path, monkeypatch):
     histories, folder = [], RunFolder(tmp_path / "run")
-    monkeypatch.setattr("wildread.training.tasks.export", lambda *arguments: histories.append(arguments[-1]))
+    monkeypatch.setattr("wildread.training.tasks.task.export", lambda *arguments: histories.append(arguments[-1]))
     recipe = recipe_in(tmp_path, "samples = 20")
     train(recipe, folder.path)
     (tmp_path / "labels.tsv").rename(tmp_path / "more.tsv")
@@ -122,7 +124,7 @@ def test_a_run_can_start_from_the_shipped_model(tmp_path):
 
 
 def test_characters_keep_their_weights_in_a_new_alphabet():
-    old, new = build(COMPACT), build(COMPACT.model_copy(update={"characters": "ЖZA"}))
+    old, new = build(COMPACT), build(replace(COMPACT, characters="ЖZA"))
     for network in (old, new):
         take_weights(network, ModelFolder("vst"))
     rows = [0, *Alphabet().encode("ZA")]
@@ -136,7 +138,7 @@ def test_a_folder_of_other_things_is_not_trained_into(tmp_path):
 
 def test_a_start_can_be_one_part_alone():
     folder = ModelFolder("vst")
-    network, shipped = build(configure(folder.network)), load_file(folder.file(WEIGHTS))
+    network, shipped = build(folder.network), load_file(folder.file(WEIGHTS))
     take_weights(network, folder, ["convnet"])
     taken = {name for name, tensor in network.state_dict().items() if torch.equal(tensor, shipped[name].to(tensor))}
     assert taken == {name for name in shipped if name.startswith("convnet.")}
@@ -146,7 +148,7 @@ def test_a_start_can_be_one_part_alone():
 
 def test_a_start_that_loses_layers_says_how_to_keep_them(caplog):
     take_weights(build(COMPACT), ModelFolder("vst"))
-    assert f"model.stages = {ModelFolder('vst').network['stages']}" in caplog.text
+    assert f"model.stages = {ModelFolder('vst').network.to_dict()['stages']}" in caplog.text
 
 
 def test_a_diverged_run_stops_and_saves_nothing(tmp_path):

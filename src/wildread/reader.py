@@ -9,21 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wildread.errors import ImageError, ModelError, WildreadError, needing_extra
+from wildread.backends.onnx import Backend, OnnxBackend
+from wildread.errors import ImageError, WildreadError, needing_extra
 from wildread.imaging.load import ImageLike, load_image, name_of
 from wildread.imaging.prepare import Pixels
+from wildread.modelzoo.configs import DetectorConfig, RecogniserConfig
+from wildread.modelzoo.folder import WEIGHTS, WORDS, ModelFolder
+from wildread.parallel import ordered_map, usable_cores
+from wildread.recognition.model import RecognitionModel
+from wildread.recognition.recogniser import Decoding, TextRecogniser
 from wildread.results import Reading, Scene
-from wildread.runtime.backend import Backend, OnnxBackend
-from wildread.runtime.folder import WEIGHTS, WORDS, ModelFolder
-from wildread.runtime.looks import Viewer
-from wildread.runtime.pipeline import CropPipeline, Decoding
-from wildread.runtime.workers import in_order, usable_cores
 from wildread.text.constraints import constrain
 from wildread.text.prior import WordPrior
 from wildread.text.word_table import WordTable
 
 if TYPE_CHECKING:
-    from wildread.runtime.photos import PhotoPipeline
+    from wildread.pipeline import PhotoPipeline
 
 
 class Reader:
@@ -54,16 +55,15 @@ class Reader:
         if decoding not in list(Decoding):
             raise WildreadError(f"decoding is one of {', '.join(Decoding)}, not {decoding!r}")
         folder = ModelFolder(model)
-        if folder.finds:
-            raise ModelError(f"{model} is a detector, and model must be a recogniser")
+        config = folder.config(RecogniserConfig, "model")
         self.threads = threads or usable_cores()
         self._settings: dict[str, Any] = {
             "model": model if folder.shipped else folder.path,
             "detector": detector if detector == "detector" else ModelFolder(detector).path,
             "threads": threads, "device": device, "prior": prior, "rotate": rotate, "decoding": decoding,
         }  # fmt: skip
-        self.crop_pipeline = CropPipeline(
-            Viewer(_backend(folder, device), folder.network),
+        self.recogniser = TextRecogniser(
+            RecognitionModel(_backend(folder, device), config),
             WordPrior(WordTable.read(folder.file(WORDS))) if prior else None,
             folder.calibration["prior" if prior else "plain"],
             rotate,
@@ -71,21 +71,20 @@ class Reader:
         )
 
     @cached_property
-    def photo_pipeline(self) -> "PhotoPipeline":
+    def pipeline(self) -> "PhotoPipeline":
         """Made on demand, so that reading crops loads neither the detector nor OpenCV."""
-        from wildread.runtime.finder import Finder
-        from wildread.runtime.photos import PhotoPipeline
+        from wildread.detection.detector import TextDetector
+        from wildread.pipeline import PhotoPipeline
 
         folder = ModelFolder(self._settings["detector"])
-        if not folder.finds:
-            raise ModelError(f"{folder.path} is a recogniser, and detector must be a detector")
-        finder = Finder(_detect(folder, self._settings["device"]))
-        return PhotoPipeline(finder, self.crop_pipeline, folder.calibration["finds"])
+        folder.config(DetectorConfig, "detector")
+        detector = TextDetector(_detect(folder, self._settings["device"]))
+        return PhotoPipeline(detector, self.recogniser, folder.calibration["finds"])
 
     @property
     def alphabet(self) -> str:
         """The characters that the model can read."""
-        return self.crop_pipeline.viewer.alphabet.characters
+        return self.recogniser.model.alphabet.characters
 
     def read(
         self,
@@ -98,8 +97,8 @@ class Reader:
     ) -> Scene:
         """Find and read the text in a photo. Constraints pick out the words, or runs of words, that match."""
         _check_chance(min_confidence)
-        constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
-        return self.photo_pipeline.read(load_image(image), constraint, min_confidence, self.threads)
+        constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
+        return self.pipeline.read(load_image(image), constraint, min_confidence, self.threads)
 
     def scene_reader(
         self,
@@ -111,10 +110,10 @@ class Reader:
         threads: int = 1,
     ) -> Callable[[ImageLike, str], Scene]:
         """As `crop_reader`, for photos. Each has one thread by default, so that the caller can read several at once."""
-        constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
+        constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
         _check_chance(min_confidence)
         _check_threads(threads)
-        pipeline = self.photo_pipeline
+        pipeline = self.pipeline
         return lambda image, name: pipeline.read(load_image(image, name), constraint, min_confidence, threads)
 
     def read_crop(
@@ -157,7 +156,7 @@ class Reader:
             return load_image(image, name).copy(), name
 
         named = itertools.starmap(job, enumerate(images))
-        return list(in_order(lambda arguments: read(*arguments), named, self.threads))
+        return list(ordered_map(lambda arguments: read(*arguments), named, self.threads))
 
     def crop_reader(
         self,
@@ -167,12 +166,12 @@ class Reader:
         lexicon: Iterable[str] | None = None,
     ) -> Callable[[ImageLike, str], Reading]:
         """Compile constraints once. The result reads an image, given what to call it in an error."""
-        constraint = constrain(self.crop_pipeline.viewer.alphabet, allow, pattern, lexicon)
+        constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
 
         def read(image: ImageLike, name: str) -> Reading:
             pixels = load_image(image, name)
             try:
-                return self.crop_pipeline.read(pixels, constraint)
+                return self.recogniser.read(pixels, constraint)
             except ImageError as error:
                 raise ImageError(f"{name}: {error}") from None
 
@@ -198,14 +197,20 @@ def _check_chance(min_confidence: float) -> None:
 def _detect(folder: ModelFolder, device: str) -> Callable[[Pixels], list[Pixels]]:
     if device == "cpu":
         return OnnxBackend({"detector": folder.file(folder.graphs["detector"])}).detect
-    from wildread.nn.backend import find_device, load_detector, torch_detect
+    from wildread.backends.torch import find_device, torch_detect, with_weights
+    from wildread.nn.build import build
 
-    return torch_detect(load_detector(folder.network, folder.file(WEIGHTS)).to(find_device(device)))
+    return torch_detect(
+        with_weights(build(folder.config(DetectorConfig, "detector")), folder.file(WEIGHTS)).to(find_device(device))
+    )
 
 
 def _backend(folder: ModelFolder, device: str) -> Backend:
     if device == "cpu":
         return OnnxBackend({graph: folder.file(name) for graph, name in folder.graphs.items()})
     with needing_extra("train", f"device {device!r}"):
-        from wildread.nn.backend import TorchBackend, find_device, load_network
-    return TorchBackend(load_network(folder.network, folder.file(WEIGHTS)).to(find_device(device)))
+        from wildread.backends.torch import TorchBackend, find_device, with_weights
+        from wildread.nn.build import build
+    return TorchBackend(
+        with_weights(build(folder.config(RecogniserConfig, "model")), folder.file(WEIGHTS)).to(find_device(device))
+    )

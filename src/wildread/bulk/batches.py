@@ -8,8 +8,8 @@ from typing import Any
 from wildread.bulk.outcomes import FileReader, Outcome
 from wildread.bulk.walk import File
 from wildread.errors import WildreadError, needing_extra
+from wildread.parallel import ordered_map
 from wildread.reader import Reader
-from wildread.runtime.workers import in_order
 
 with needing_extra("ray", "reading batches"):
     import pyarrow as pa
@@ -65,7 +65,7 @@ class BatchReader:
 
     def read(self, jobs: Iterable[tuple[File, Any]]) -> pa.Table:
         """One row for each file, given with its image."""
-        outcomes: Iterable[Outcome] = in_order(lambda job: self._read(*job), jobs, self._threads)
+        outcomes: Iterable[Outcome] = ordered_map(lambda job: self._read(*job), jobs, self._threads)
         return as_table(outcomes, self._crop)
 
 

@@ -83,7 +83,7 @@ class _Space:
         return self._taken[top:bottom, left:right]
 
 
-class Album:
+class OverlayWriter:
     """A folder of drawings, laid out as their sources are. A name only ever gains an ending, so none can clash."""
 
     def __init__(self, folder: Path, sources: list[Path]) -> None:

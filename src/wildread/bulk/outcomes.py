@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wildread.bulk.drawing import Album
+from wildread.bulk.drawing import OverlayWriter
 from wildread.bulk.walk import File
 from wildread.errors import ImageError, NotAnImageError
 from wildread.imaging.load import SUFFIXES, ImageLike, load_picture
@@ -39,12 +39,12 @@ class FileReader:
         reader: Reader,
         crop: bool,
         min_confidence: float = 0,
-        album: Album | None = None,
+        overlays: OverlayWriter | None = None,
         threads: int = 1,
         **constraints: Any,
     ) -> None:
         """`threads` work on each photo."""
-        self._min_confidence, self._album = min_confidence, album
+        self._min_confidence, self._album = min_confidence, overlays
         self._read = (
             reader.crop_reader(**constraints)
             if crop

@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option, Typer
 from wildread.cli import label_options, options
 from wildread.cli.terminal import printable, progress_bar
 from wildread.data.label_options import LabelOptions
+from wildread.modelzoo.configs import RecogniserConfig
 
 if TYPE_CHECKING:
     from wildread.evaluation.check import Counts
@@ -37,19 +38,23 @@ def check(
     encoding: label_options.Encoding = None,
 ) -> None:
     """List each problem of a label file with its line, count its rows, and draw a contact sheet."""
-    from wildread.data.fitness import Fitness
+    from wildread.data.label_filter import LabelFilter
     from wildread.evaluation.check import Check
     from wildread.evaluation.markup import check_target
     from wildread.evaluation.scores import open_sets
     from wildread.evaluation.sheet import write_sheet
+    from wildread.modelzoo.folder import ModelFolder
     from wildread.reader import Reader
-    from wildread.runtime.folder import ModelFolder
 
     if sheet:
         check_target(sheet)
     sets = open_sets(labels, LabelOptions(label_format, image_column, text_column, image_root, encoding))
     reader = Reader(model, threads=threads)
-    checker = Check(Fitness(ModelFolder(model).network), reader.crop_reader() if dispute else None, reader.threads)
+    checker = Check(
+        LabelFilter(ModelFolder(model).config(RecogniserConfig, "model")),
+        reader.crop_reader() if dispute else None,
+        reader.threads,
+    )
     with progress_bar() as bar:
         problems = list(checker.problems(sets, lambda rows, name, n: bar.track(rows, n, description=printable(name))))
     sheet = sheet or Path(tempfile.mkdtemp(prefix="wildread-"), "sheet.html")
@@ -66,14 +71,14 @@ def check(
 
 
 def _summary(name: str, counts: "Counts") -> Iterator[str]:
-    from wildread.data.fitness import Objection
+    from wildread.data.label_filter import RejectReason
 
     characters = "".join(sorted(counts.characters))
     more = "…" * (len(characters) > _MOST_CHARACTERS)
     yield f"{name} ({counts.format}): {counts.rows:,} rows, of which training would use {counts.usable:,}."
     yield f"  Labels are up to {counts.longest_label} long, of these characters: {characters[:_MOST_CHARACTERS]}{more}"
     for kind, count in counts.problems.most_common():
-        handled = " (finetune takes these)" if kind in (Objection.CHARACTERS, Objection.UPRIGHT) else ""
-        yield f"  {count:,} {'left out' if isinstance(kind, Objection) else 'to look at'}: {kind}{handled}"
+        handled = " (finetune takes these)" if kind in (RejectReason.CHARACTERS, RejectReason.UPRIGHT) else ""
+        yield f"  {count:,} {'left out' if isinstance(kind, RejectReason) else 'to look at'}: {kind}{handled}"
     if not counts.problems:
         yield "  No problems." if counts.rows else "  It has no rows."

@@ -11,7 +11,7 @@ from wildread.cli.terminal import printable, progress_bar, tell
 from wildread.data.label_options import LabelOptions
 from wildread.evaluation.protocols import Protocol
 from wildread.reader import Reader
-from wildread.runtime.pipeline import Decoding
+from wildread.recognition.recogniser import Decoding
 
 
 def evaluate(

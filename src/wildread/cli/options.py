@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from wildread.files import read_lines
-from wildread.runtime.pipeline import Decoding
+from wildread.recognition.recogniser import Decoding
 
 _MODEL, _CONSTRAINTS = "Model", "Constraints"
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from wildread.bulk.drawing import Album
+from wildread.bulk.drawing import OverlayWriter
 from wildread.bulk.outcomes import FileReader
 from wildread.bulk.walk import without_repeats
 from wildread.cli import options
@@ -17,10 +17,10 @@ from wildread.cli.output import RowFile
 from wildread.cli.rows import SUFFIXES, Format
 from wildread.cli.terminal import tell
 from wildread.errors import WildreadError
+from wildread.modelzoo.folder import locate
+from wildread.parallel import ordered_map
 from wildread.reader import Reader
-from wildread.runtime.folder import locate
-from wildread.runtime.pipeline import Decoding
-from wildread.runtime.workers import in_order
+from wildread.recognition.recogniser import Decoding
 
 if TYPE_CHECKING:
     from wildread.cli.parts import PartFolder
@@ -71,15 +71,17 @@ def read(
     constraints: dict[str, Any] = {"allow": allow, "pattern": pattern, "lexicon": options.read_lexicon(lexicon)}
     # With --ray too, so that a mistake shows before the cluster starts.
     reader = Reader(model, detector=detector, threads=threads, device="cpu" if ray else device, **settings)
-    album = Album(draw, paths) if draw else None
+    overlays = OverlayWriter(draw, paths) if draw else None
     lone = len(paths) == 1 and not paths[0].is_dir()  # else the threads each take their own files
-    read_file = FileReader(reader, crop, min_confidence, album, reader.threads if lone else 1, **constraints)
+    read_file = FileReader(reader, crop, min_confidence, overlays, reader.threads if lone else 1, **constraints)
     if ray:
         from wildread.bulk import cluster
 
     with ExitStack() as stack:
         real_out = str(out.resolve()) if out else None
-        job = Job(without_repeats(paths) if out else paths, lambda p: p == real_out or bool(album and album.holds(p)))
+        job = Job(
+            without_repeats(paths) if out else paths, lambda p: p == real_out or bool(overlays and overlays.holds(p))
+        )
         stack.callback(job.close)
         output = _open(out, form, crop, with_path=not lone)
         stack.callback(output.close)
@@ -99,7 +101,7 @@ def read(
             stack.enter_context(job.showing_progress())
 
         if isinstance(output, RowFile) or not ray:
-            for outcome in stack.enter_context(closing(in_order(read_file, job.files(), reader.threads))):  # type: ignore[type-var]
+            for outcome in stack.enter_context(closing(ordered_map(read_file, job.files(), reader.threads))):  # type: ignore[type-var]
                 if outcome.has_row:
                     output.write(outcome)
                 job.record(outcome.path, outcome.has_row, outcome.error, outcome.note)

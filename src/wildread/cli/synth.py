@@ -25,11 +25,11 @@ def synth(
     with needing_extra("train", "drawing"):
         from wildread.data.backgrounds import text_free_patches
         from wildread.synth.dataset import write_dataset
-        from wildread.synth.fonts import FontShelf
+        from wildread.synth.fonts import FontPool
         from wildread.synth.generator import Generator
 
     patches = list(text_free_patches(backgrounds)) if backgrounds else []
-    generator = Generator(FontShelf(fonts or ()), seed, patches, dict.fromkeys(kind, 1.0) if kind else None)
+    generator = Generator(FontPool(fonts or ()), seed, patches, dict.fromkeys(kind, 1.0) if kind else None)
     start = time.monotonic()
     with progress_bar() as bar:
         labels = write_dataset(bar.track(itertools.islice(generator, count), count, description="drawing"), out)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 from PIL import Image
 
-from wildread.data.formats.entry import Entry, Word
+from wildread.data.formats.entry import Entry, LabelledWord
 from wildread.data.formats.recognise import LabelSet, label_files, label_sets
 from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.errors import ImageError, LabelError
@@ -18,7 +18,7 @@ from wildread.imaging.prepare import Pixels
 from wildread.results import Polygon
 
 if TYPE_CHECKING:
-    from wildread.data.framing import Surroundings
+    from wildread.data.framing import WordInContext
 
 __all__ = ["LabelOptions", "LabelSet", "LabelledCrop", "label_files", "label_sets", "read_labels"]
 
@@ -34,7 +34,7 @@ class LabelledCrop(NamedTuple):
     """The file and the line or row, for messages."""
     fault: str = ""
     """Why a word couldn't be cut from its photo."""
-    surroundings: "Surroundings | None" = None
+    surroundings: "WordInContext | None" = None
 
     @property
     def name(self) -> str:
@@ -61,13 +61,13 @@ def strictly(rows: Iterable[Item | LabelError]) -> Iterator[Item]:
 
 
 def crops_of(
-    labels: LabelSet, dice: Random | None = None, surrounded: bool = False
+    labels: LabelSet, rng: Random | None = None, surrounded: bool = False
 ) -> Iterator[LabelledCrop | LabelError]:
     """With dice, in a scattered order. Words marked illegible are no crops.
 
     If `surrounded`, each word of a photo also keeps what lies around it.
     """
-    for row in labels.read(dice):
+    for row in labels.read(rng):
         if isinstance(row, LabelError):
             yield row
         elif isinstance(label := row[0].label, str):
@@ -76,8 +76,8 @@ def crops_of(
             yield from _words(row[0], label, row[1], surrounded)
 
 
-def _words(entry: Entry, words: list[Word], source: bytes | Path, surrounded: bool) -> Iterator[LabelledCrop]:
-    from wildread.data.framing import Surroundings  # on demand, as sets of crops need no OpenCV
+def _words(entry: Entry, words: list[LabelledWord], source: bytes | Path, surrounded: bool) -> Iterator[LabelledCrop]:
+    from wildread.data.framing import WordInContext  # on demand, as sets of crops need no OpenCV
 
     try:
         photo, fault = load_image(source, str(source) if isinstance(source, Path) else "the photo"), ""
@@ -91,11 +91,11 @@ def _words(entry: Entry, words: list[Word], source: bytes | Path, surrounded: bo
         around = None
         if photo is not None and not why:
             Image.fromarray(cut(photo, word.polygon)).save(content, "PNG", compress_level=1)
-            around = Surroundings.of(photo, word.polygon) if surrounded else None
+            around = WordInContext.of(photo, word.polygon) if surrounded else None
         yield LabelledCrop(content.getvalue(), word.text, f"{entry.origin}, {place}", why, around)
 
 
-def _why_not(word: Word, photo: Pixels) -> str:
+def _why_not(word: LabelledWord, photo: Pixels) -> str:
     middle, (height, width) = np.mean(word.polygon, 0), photo.shape[:2]
     if not (0 <= middle[0] <= width and 0 <= middle[1] <= height):
         return f"the outline lies outside the photo, which is {width}×{height}"
@@ -105,6 +105,6 @@ def _why_not(word: Word, photo: Pixels) -> str:
 
 
 def cut(photo: Pixels, polygon: Polygon) -> Pixels:
-    from wildread.imaging.strip import Strip  # on demand, as sets of crops need no OpenCV
+    from wildread.imaging.region import TextRegion  # on demand, as sets of crops need no OpenCV
 
-    return Strip.of(polygon).cut(photo, _CUT_SIDE)
+    return TextRegion.of(polygon).cut(photo, _CUT_SIDE)

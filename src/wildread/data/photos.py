@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from wildread.data.formats.entry import Word
+from wildread.data.formats.entry import LabelledWord
 from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.data.labels import LabelSet, label_sets, strictly
 from wildread.errors import LabelError
 from wildread.imaging.load import load_image
 from wildread.imaging.prepare import Pixels
 
-__all__ = ["LabelledPhoto", "Word", "photos_of", "read_photos"]
+__all__ = ["LabelledPhoto", "LabelledWord", "photos_of", "read_photos"]
 
 
 class LabelledPhoto(NamedTuple):
     source: bytes | Path
-    words: list[Word]
+    words: list[LabelledWord]
     origin: str
     """The file and the line or row, for messages."""
 

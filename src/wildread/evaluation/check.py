@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from wildread.data.fitness import Fitness, Objection
+from wildread.data.label_filter import LabelFilter, RejectReason
 from wildread.data.labels import LabelledCrop, LabelSet, crops_of
 from wildread.errors import ImageError, LabelError
 from wildread.evaluation.corruption import shrunk
 from wildread.evaluation.run import Track
 from wildread.imaging.prepare import Pixels
+from wildread.parallel import ordered_map
 from wildread.results import Reading
-from wildread.runtime.workers import in_order
 
 DISPUTING_CONFIDENCE = 0.9
 _SHOWN = 120
@@ -34,7 +34,7 @@ class Doubt(StrEnum):
 
 class Problem(NamedTuple):
     origin: str
-    kind: Objection | Doubt
+    kind: RejectReason | Doubt
     detail: str
 
     def __str__(self) -> str:
@@ -44,7 +44,7 @@ class Problem(NamedTuple):
         return {"origin": self.origin, "kind": self.kind.name.lower(), "reason": self.kind, "detail": self.detail}
 
 
-class Tile(NamedTuple):
+class Thumbnail(NamedTuple):
     picture: Pixels
     crop: LabelledCrop
     problems: list[Problem]
@@ -58,7 +58,7 @@ class Counts:
     """The rows that `train` would learn from."""
     longest_label: int = 0
     characters: Counter[str] = field(default_factory=Counter)
-    problems: Counter[Objection | Doubt] = field(default_factory=Counter)
+    problems: Counter[RejectReason | Doubt] = field(default_factory=Counter)
 
     def to_dict(self) -> dict[str, Any]:
         problems = {kind.name.lower(): count for kind, count in self.problems.items()}
@@ -73,13 +73,15 @@ class _Seen(NamedTuple):
 
 
 class Check:
-    def __init__(self, fitness: Fitness, read: Callable[[Pixels, str], Reading] | None, threads: int = 1) -> None:
+    def __init__(
+        self, label_filter: LabelFilter, read: Callable[[Pixels, str], Reading] | None, threads: int = 1
+    ) -> None:
         """Without `read`, no label is disputed."""
-        self.fitness, self.read, self.threads = fitness, read, threads
+        self.label_filter, self.read, self.threads = label_filter, read, threads
         self.counts: dict[str, Counts] = {}
-        self.troubled: list[Tile] = []
+        self.troubled: list[Thumbnail] = []
         """The first crops with a problem."""
-        self.sample: list[Tile] = []
+        self.sample: list[Thumbnail] = []
         """A fair sample of the rest."""
         self._dice, self._sound = random.Random(0), 0
 
@@ -96,7 +98,7 @@ class Check:
             images.execute("create table seen (digest blob primary key, origin blob, label blob) without rowid")
             for name, labels in sets.items():
                 counts = self.counts[name] = Counts(labels.format)
-                rows: Iterable[_Seen] = in_order(self._see, crops_of(labels), self.threads)
+                rows: Iterable[_Seen] = ordered_map(self._see, crops_of(labels), self.threads)
                 for seen in track(iter(rows), name, labels.crop_count):
                     seen.problems.extend(_repeats(images, seen))
                     self._count(counts, seen)
@@ -105,24 +107,24 @@ class Check:
     def _see(self, crop: LabelledCrop | LabelError) -> _Seen:
         if isinstance(crop, LabelError):
             origin, _, detail = str(crop).partition(": ")
-            return _Seen(None, [Problem(origin, Objection.ROW, detail)])
+            return _Seen(None, [Problem(origin, RejectReason.ROW, detail)])
         try:
             pixels = crop.load()
         except ImageError as error:
-            return _Seen(crop, [Problem(crop.origin, Objection.IMAGE, str(error).removeprefix(f"{crop.origin}: "))])
+            return _Seen(crop, [Problem(crop.origin, RejectReason.IMAGE, str(error).removeprefix(f"{crop.origin}: "))])
         digest = hashlib.blake2b(repr(pixels.shape).encode(), digest_size=16)
         digest.update(pixels.data)
         problems = [Problem(crop.origin, *found) for found in self._faults(crop, pixels)]
         return _Seen(crop, problems, shrunk(pixels), digest.digest())
 
-    def _faults(self, crop: LabelledCrop, pixels: Pixels) -> Iterator[tuple[Objection | Doubt, str]]:
-        alphabet, size = self.fitness.alphabet, f"{pixels.shape[1]}×{pixels.shape[0]} pixels"
-        objection = self.fitness.objection(crop.text, pixels)
-        if objection is Objection.CHARACTERS:
+    def _faults(self, crop: LabelledCrop, pixels: Pixels) -> Iterator[tuple[RejectReason | Doubt, str]]:
+        alphabet, size = self.label_filter.alphabet, f"{pixels.shape[1]}×{pixels.shape[0]} pixels"
+        reject_reason = self.label_filter.reject_reason(crop.text, pixels)
+        if reject_reason is RejectReason.CHARACTERS:
             missing = alphabet.missing(alphabet.spell(crop.text))
-            yield objection, ", ".join(f"{c!r} (U+{ord(c):04X})" for c in missing) + f" in {crop.text!r}"
-        elif objection:
-            yield objection, f"{len(crop.text)} characters in {size}"
+            yield reject_reason, ", ".join(f"{c!r} (U+{ord(c):04X})" for c in missing) + f" in {crop.text!r}"
+        elif reject_reason:
+            yield reject_reason, f"{len(crop.text)} characters in {size}"
         elif not crop.text:
             yield Doubt.EMPTY, "train takes the image to have no text, and finetune leaves it out"
         elif self.read:
@@ -136,14 +138,14 @@ class Check:
 
     def _count(self, counts: Counts, seen: _Seen) -> None:
         counts.rows += 1
-        counts.usable += not any(isinstance(problem.kind, Objection) for problem in seen.problems)
+        counts.usable += not any(isinstance(problem.kind, RejectReason) for problem in seen.problems)
         counts.problems.update(problem.kind for problem in seen.problems)
         if seen.crop:
             counts.characters.update(seen.crop.text)
             counts.longest_label = max(counts.longest_label, len(seen.crop.text))
         if not seen.crop or seen.picture is None:
             return
-        tile = Tile(seen.picture, seen.crop, seen.problems)
+        tile = Thumbnail(seen.picture, seen.crop, seen.problems)
         if seen.problems:
             self.troubled += [tile][: _SHOWN - len(self.troubled)]
             return

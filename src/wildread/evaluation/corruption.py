@@ -20,40 +20,40 @@ _SHORT_SIDE = 64
 """Larger crops are shrunk first, or the reader's own shrinking would undo noise and JPEG."""
 
 
-def _blur(image: Image.Image, percent: int, dice: np.random.Generator) -> Image.Image:
+def _blur(image: Image.Image, percent: int, rng: np.random.Generator) -> Image.Image:
     return image.filter(ImageFilter.GaussianBlur(percent / 100 * min(image.size)))
 
 
-def _noise(image: Image.Image, sigma: int, dice: np.random.Generator) -> Image.Image:
+def _noise(image: Image.Image, sigma: int, rng: np.random.Generator) -> Image.Image:
     pixels = np.asarray(image)
-    return Image.fromarray((pixels + dice.normal(0.5, sigma, pixels.shape)).clip(0, 255).astype(np.uint8))
+    return Image.fromarray((pixels + rng.normal(0.5, sigma, pixels.shape)).clip(0, 255).astype(np.uint8))
 
 
-def _jpeg(image: Image.Image, quality: int, dice: np.random.Generator) -> Image.Image:
+def _jpeg(image: Image.Image, quality: int, rng: np.random.Generator) -> Image.Image:
     file = io.BytesIO()
     image.save(file, "JPEG", quality=quality)
     return Image.open(file)
 
 
-def _perspective(image: Image.Image, percent: int, dice: np.random.Generator) -> Image.Image:
+def _perspective(image: Image.Image, percent: int, rng: np.random.Generator) -> Image.Image:
     """One end recedes, and so is lower and narrower. All the text stays in view."""
     import cv2
 
-    (width, height), lost, above = image.size, percent / 100 * image.height, dice.random()
+    (width, height), lost, above = image.size, percent / 100 * image.height, rng.random()
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
-    moved, (top, bottom) = corners.copy(), (1, 2) if dice.random() < 0.5 else (0, 3)
+    moved, (top, bottom) = corners.copy(), (1, 2) if rng.random() < 0.5 else (0, 3)
     moved[top, 1], moved[bottom, 1] = lost * above, height - lost * (1 - above)
     matrix = cv2.getPerspectiveTransform(corners, moved)
     return Image.fromarray(cv2.warpPerspective(np.asarray(image), matrix, image.size, borderMode=cv2.BORDER_REPLICATE))
 
 
-def _occlusion(image: Image.Image, percent: int, dice: np.random.Generator) -> Image.Image:
+def _occlusion(image: Image.Image, percent: int, rng: np.random.Generator) -> Image.Image:
     """A band of one colour along the text, which hides a part of every letter and the whole of none."""
     pixels = np.array(image)
     across = pixels if image.width >= image.height else pixels.swapaxes(0, 1)
     thickness = max(round(percent / 100 * len(across)), 1)
-    start = round(dice.random() * (len(across) - thickness))
-    across[start : start + thickness] = dice.integers(256, size=3)
+    start = round(rng.random() * (len(across) - thickness))
+    across[start : start + thickness] = rng.integers(256, size=3)
     return Image.fromarray(pixels)
 
 
@@ -85,11 +85,11 @@ def shrunk(pixels: Pixels) -> Pixels:
 
 def fair_sample(crops: Iterable[LabelledCrop], protocol: Protocol) -> list[LabelledCrop]:
     """The same ones each time, and each as likely as any other."""
-    dice, chosen = random.Random(0), []
+    rng, chosen = random.Random(0), []
     for seen, crop in enumerate((crop for crop in crops if not protocol.skips(crop.text)), 1):
         if seen <= MOST_CROPS:
             chosen.append(crop)
-        elif (place := dice.randrange(seen)) < MOST_CROPS:
+        elif (place := rng.randrange(seen)) < MOST_CROPS:
             chosen[place] = crop
     return chosen
 

@@ -16,9 +16,9 @@ from wildread.evaluation.details import Details
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scores import SetScore, open_sets
 from wildread.imaging.prepare import Pixels
+from wildread.parallel import ordered_map
 from wildread.reader import Reader
 from wildread.results import Reading
-from wildread.runtime.workers import in_order
 
 if TYPE_CHECKING:
     from wildread.evaluation.scenes import SceneScore
@@ -106,7 +106,7 @@ class Evaluation:
             except ImageError as error:
                 return crop, error
 
-        results = in_order(attempt, strictly(crops_of(labels)), self.reader.threads)
+        results = ordered_map(attempt, strictly(crops_of(labels)), self.reader.threads)
         for crop, result in self.track(results, name, labels.crop_count):
             reading = result if isinstance(result, Reading) else None
             score.add(crop.text, reading.text if reading else None)
@@ -129,7 +129,7 @@ class Evaluation:
             except ImageError as error:
                 return photo, error
 
-        results = in_order(attempt, photos_of(labels), self.reader.threads)
+        results = ordered_map(attempt, photos_of(labels), self.reader.threads)
         for photo, result in self.track(results, name, len(labels.rows)):
             if isinstance(result, ImageError):
                 score.errors.append(str(result))
@@ -144,7 +144,7 @@ class Evaluation:
 
     def _corrupted(self, name: str, sample: list[LabelledCrop], protocol: Protocol) -> Robustness:
         attempt = partial(try_crop, lambda pixels: self.read_crop(pixels, name).text, protocol)
-        trials = in_order(lambda job: attempt(*job), enumerate(sample), self.reader.threads)
+        trials = ordered_map(lambda job: attempt(*job), enumerate(sample), self.reader.threads)
         return robustness(list(self.track(trials, f"{name}, corrupted", len(sample))))
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wildread.data.photos import Word
+from wildread.data.photos import LabelledWord
 from wildread.errors import needing_extra
 from wildread.evaluation.protocols import Protocol
-from wildread.imaging.strip import Strip
+from wildread.imaging.region import TextRegion
 from wildread.results import Polygon
 
 with needing_extra("data", "Scoring photos"):
@@ -55,7 +55,9 @@ class SceneScore:
     errors: list[str] = field(default_factory=list)
     """Photos that couldn't be read. Their words count as missed."""
 
-    def add(self, words: list[Word], found: Sequence[tuple[Polygon, str]]) -> list[tuple[int | None, Word | None]]:
+    def add(
+        self, words: list[LabelledWord], found: Sequence[tuple[Polygon, str]]
+    ) -> list[tuple[int | None, LabelledWord | None]]:
         """Score one photo. A found text may be a whole line.
 
         Returns each find's index with the word that it outlines. A false find has no word, and a missed word no index.
@@ -119,7 +121,7 @@ def _words_along(polygon: Polygon, text: str) -> list[tuple[NDArray[Any], str]]:
     """Each word with its middle, taking a line's characters to be equally wide."""
     if len(words := list(re.finditer(r"\S+", text))) < 2:
         return [(np.mean(polygon, 0), text)]
-    middles = Strip.of(polygon).place([(sum(word.span()) / 2 / len(text), 0.5) for word in words])
+    middles = TextRegion.of(polygon).place([(sum(word.span()) / 2 / len(text), 0.5) for word in words])
     return [(middle, word[0]) for middle, word in zip(middles, words, strict=True)]
 
 

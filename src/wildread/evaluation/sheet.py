@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wildread.evaluation.check import Check, Tile
+from wildread.evaluation.check import Check, Thumbnail
 from wildread.evaluation.markup import card, cards, text, write_page
 
 
@@ -13,7 +13,7 @@ def write_sheet(path: Path, check: Check) -> None:
     write_page(path, f"Contact sheet: {', '.join(list(check.counts)[:3])}{', …' * (len(check.counts) > 3)}", parts)
 
 
-def _card(tile: Tile) -> str:
+def _card(tile: Thumbnail) -> str:
     label = f"<samp>{text(tile.crop.text)}</samp>" if tile.crop.text else "<em>nothing</em>"
     return card(
         tile.picture, label + "".join(f"<br><mark>{text(p.kind)}</mark>" for p in tile.problems), tile.crop.name

@@ -1,22 +1,20 @@
 """Read a crop, and collect what the network did in each pass over it."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from wildread.backends.onnx import Backend, OnnxBackend
 from wildread.errors import ImageError
-from wildread.imaging.geometry import Patch
+from wildread.imaging.crop import Crop
 from wildread.imaging.load import ImageLike, load_image, name_of
 from wildread.imaging.prepare import Pixels, choose_bucket, prepare
+from wildread.modelzoo.configs import RecogniserConfig, STRTransConfig, VSTConfig
 from wildread.reader import Reader
+from wildread.recognition.model import ModelOutput, RecognitionModel
+from wildread.recognition.stitching import run_in_windows
 from wildread.results import Reading
-from wildread.runtime.backend import Backend, OnnxBackend
-from wildread.runtime.folder import ModelFolder
-from wildread.runtime.lines import look_along
-from wildread.runtime.looks import Look, Viewer
 from wildread.text.alphabet import BLANK
 from wildread.text.ctc import Table
 
@@ -54,8 +52,7 @@ class Explainer:
     """Takes `Reader`'s arguments of the same names, and always runs on the CPU."""
 
     def __init__(self, model: str | os.PathLike[str] = "vst", *, prior: bool = True, rotate: bool = True) -> None:
-        self._pipeline = Reader(model, prior=prior, rotate=rotate).crop_pipeline
-        self._network = ModelFolder(model).network
+        self._pipeline = Reader(model, prior=prior, rotate=rotate).recogniser
 
     def explain(self, image: ImageLike, name: str | None = None) -> Explanation:
         pixels = load_image(image, name)
@@ -65,43 +62,43 @@ class Explainer:
             raise ImageError(f"{name or name_of(image)}: {error}") from None
         if not judged:
             return Explanation(pixels, reading, [], "the crop is blank or tiny, so the network was not run")
-        recorder = _Recorder(self._pipeline.viewer.backend, self._network)
-        for row in {id(row): row for row, _ in judged[0].looks[0].cells}.values():
-            look_along(recorder, row)
-        looks = recorder.looks
-        note = f"only the first {MOST_PASSES} of {len(looks)} passes are shown" if looks[MOST_PASSES:] else None
-        return Explanation(pixels, reading, [self._pass(look) for look in looks[:MOST_PASSES]], note)
+        recorder = _Recorder(self._pipeline.model.backend, self._pipeline.model.config)
+        for row in {id(row): row for row, _ in judged[0].outputs[0].cells}.values():
+            run_in_windows(recorder, row)
+        outputs = recorder.outputs
+        note = f"only the first {MOST_PASSES} of {len(outputs)} passes are shown" if outputs[MOST_PASSES:] else None
+        return Explanation(pixels, reading, [self._pass(output) for output in outputs[:MOST_PASSES]], note)
 
-    def _pass(self, look: Look) -> Pass:
-        viewer, network, pixels = self._pipeline.viewer, self._network, look.patch.pixels
-        image, text = prepare(pixels, choose_bucket(pixels, viewer.buckets)), viewer.head_reading(look) or ""
-        if look.memory is None:
-            aligners = list(_ALIGNERS)[: network["aligner"] + bool(network["interaction_layers"])]
-            maps = viewer.backend.encode(image, [_ALIGNERS[name] for name in aligners]) if aligners else []
+    def _pass(self, output: ModelOutput) -> Pass:
+        model, network, pixels = self._pipeline.model, self._pipeline.model.config, output.crop.pixels
+        image, text = prepare(pixels, choose_bucket(pixels, model.buckets)), model.head_reading(output) or ""
+        if isinstance(network, VSTConfig):
+            aligners = list(_ALIGNERS)[: network.aligner + bool(network.interaction_layers)]
+            maps = model.backend.encode(image, [_ALIGNERS[name] for name in aligners]) if aligners else []
             return Pass(pixels, text, {name: m[: len(text) + 1] for name, m in zip(aligners, maps, strict=True)})
 
-        assert isinstance(viewer.backend, OnnxBackend)
-        tokens = np.array([[BLANK, *viewer.alphabet.encode(text)][: network["slots"]]], np.int64)
-        (weights,) = viewer.backend.session("decoder").run(
-            ["attention"], {"memory": look.memory[None], "tokens": tokens}
+        assert (
+            isinstance(model.backend, OnnxBackend) and isinstance(network, STRTransConfig) and output.memory is not None
         )
-        rows = len(image)
-        for _, stride, *_ in network["stages"]:
-            rows = -(-rows // stride)
+        tokens = np.array([[BLANK, *model.alphabet.encode(text)][: network.slots]], np.int64)
+        (weights,) = model.backend.session("decoder").run(
+            ["attention"], {"memory": output.memory[None], "tokens": tokens}
+        )
+        rows, _ = network.feature_size(*image.shape[:2])
         attention = {"decoder": weights.reshape(tokens.size, rows, -1)}
-        if not network["rectify"]:
+        if not network.rectify:
             return Pass(pixels, text, attention)
-        points, grid = viewer.backend.encode(image, ["control_points", "sampling_grid"])
-        return Pass(pixels, text, attention, points.reshape(network["tps"]["rows"], -1, 2), grid)
+        points, grid = model.backend.encode(image, ["control_points", "sampling_grid"])
+        return Pass(pixels, text, attention, points.reshape(network.tps.rows, -1, 2), grid)
 
 
-class _Recorder(Viewer):
+class _Recorder(RecognitionModel):
     """Keeps its looks, which a long line otherwise joins into one."""
 
-    def __init__(self, backend: Backend, network: Mapping[str, Any]) -> None:
+    def __init__(self, backend: Backend, network: RecogniserConfig) -> None:
         super().__init__(backend, network)
-        self.looks: list[Look] = []
+        self.outputs: list[ModelOutput] = []
 
-    def look(self, patch: Patch) -> Look:
-        self.looks.append(super().look(patch))
-        return self.looks[-1]
+    def run(self, crop: Crop) -> ModelOutput:
+        self.outputs.append(super().run(crop))
+        return self.outputs[-1]

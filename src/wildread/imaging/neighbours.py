@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from wildread.imaging.strip import Points, Strip
+from wildread.imaging.region import Points, TextRegion
 
 
 class Neighbours:
-    def __init__(self, strips: Sequence[Strip]) -> None:
-        self._side = max(3 * float(np.median([strip.height for strip in strips] or [0])), 16)
+    def __init__(self, regions: Sequence[TextRegion]) -> None:
+        self._side = max(3 * float(np.median([region.height for region in regions] or [0])), 16)
         self._cells: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for number, strip in enumerate(strips):
-            for cell in self._cover(strip.outline):
+        for number, region in enumerate(regions):
+            for cell in self._cover(region.outline):
                 self._cells[cell].append(number)
 
     def _cover(self, points: Points) -> Iterator[tuple[int, int]]:

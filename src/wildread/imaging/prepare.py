@@ -20,7 +20,7 @@ class Bucket(NamedTuple):
     max_aspect: float
 
 
-class Layout(IntEnum):
+class Orientation(IntEnum):
     """How text lies in an input. These are the classes of the layout head."""
 
     UPRIGHT = 0
@@ -30,9 +30,9 @@ class Layout(IntEnum):
     TWO_ROWS = 4
 
 
-def layout_after(quarters: int) -> Layout:
+def orientation_after(rotation: int) -> Orientation:
     """Of upright text, after some quarter turns."""
-    return Layout.SIDEWAYS if quarters % 2 else Layout.UPSIDE_DOWN if quarters % 4 else Layout.UPRIGHT
+    return Orientation.SIDEWAYS if rotation % 2 else Orientation.UPSIDE_DOWN if rotation % 4 else Orientation.UPRIGHT
 
 
 def choose_bucket(crop: Pixels, buckets: Sequence[Bucket]) -> Bucket:

@@ -4,12 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from wildread.modelzoo.configs import FEED_FORWARD, SELF_ATTENTION
 from wildread.nn.linear import as_stream, project
 
-FEED_FORWARD, SELF_ATTENTION = "ff", "sa"
 
-
-def _split(x: Tensor, heads: int, width: int) -> Tensor:
+def _split_heads(x: Tensor, heads: int, width: int) -> Tensor:
     return x.reshape(x.shape[0], -1, heads, width // heads).transpose(1, 2)  # batch, head, token, channel
 
 
@@ -34,7 +33,7 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         joined = project(x := as_stream(x), self.qkv, self.norm)
-        query, key, value = (_split(part, self.heads, self.width) for part in joined.split(self.width, 2))
+        query, key, value = (_split_heads(part, self.heads, self.width) for part in joined.split(self.width, 2))
         mixed = _attend(query, key, value, self.causal)
         return x + project(mixed.transpose(1, 2).reshape(x.shape), self.out)
 
@@ -51,8 +50,8 @@ class CrossAttention(nn.Module):
 
     def forward(self, x: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """Also returns where each query looked, averaged over the heads."""
-        query = _split(self.query(self.norm(x)), self.heads, self.width)
-        key, value = _split(self.key_value(memory), 2 * self.heads, 2 * self.width).split(self.heads, 1)
+        query = _split_heads(self.query(self.norm(x)), self.heads, self.width)
+        key, value = _split_heads(self.key_value(memory), 2 * self.heads, 2 * self.width).split(self.heads, 1)
         weights = torch.softmax(query @ key.transpose(2, 3) * (self.width // self.heads) ** -0.5, 3)
         return x + self.out((weights @ value).transpose(1, 2).reshape(x.shape)), weights.mean(1)
 
@@ -65,14 +64,6 @@ class FeedForward(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x + project(torch.relu(project(x, self.up, self.norm)), self.down)
-
-
-def parse_layout(layout: str) -> list[str]:
-    """The sublayers of an encoder written as in STRTrans's Table 1, such as `sa+sa-ff+sa-ff`."""
-    sublayers = [name.strip() for name in layout.lower().replace("+", "-").split("-")]
-    if not set(sublayers) <= {SELF_ATTENTION, FEED_FORWARD}:
-        raise ValueError(f"{layout!r} is no encoder layout; write one like 'sa+sa-ff+sa-ff'")
-    return sublayers
 
 
 def encoder(sublayers: list[str], width: int, heads: int, hidden: int) -> nn.Sequential:

@@ -1,22 +1,10 @@
 """The ResNet-like ConvNet that both recognisers share (VST's module C)."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
+from wildread.modelzoo.configs import EARLY_STAGES, Stage
 from wildread.nn.winograd import Conv3x3
-
-
-class Stage(NamedTuple):
-    channels: int
-    stride_y: int
-    stride_x: int
-    blocks: int
-
-
-EARLY_STAGES = 3
-"""The stem and the two stages after it. TPS++ reads all three, and warps the last."""
 
 
 def conv_unit(inputs: int, outputs: int, stride: tuple[int, int] = (1, 1), kernel: int = 3) -> nn.Sequential:

@@ -1,28 +1,12 @@
 """The detector: a small segmentation network that marks each word's shrunk core, as DBNet and FAST do."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch.nn.functional as F
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 from torch import Tensor, nn
 
+from wildread.modelzoo.configs import DetectorConfig
 from wildread.nn.convnet import ResidualBlock, conv_unit
-
-
-class DetectorConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    network: Literal["detector"] = "detector"
-    down: tuple[tuple[PositiveInt, int], ...] = Field(min_length=3, max_length=5)
-    """For each halving of the image, its channels and its residual blocks."""
-    up: tuple[PositiveInt, ...]
-    """The channels of each doubling, back to a quarter of the image's size."""
-
-    @model_validator(mode="after")
-    def _ends_at_a_quarter(self) -> "DetectorConfig":
-        if len(self.up) != len(self.down) - 2:
-            raise ValueError("up needs two entries fewer than down")
-        return self
 
 
 class Maps(NamedTuple):

@@ -3,55 +3,12 @@
 from typing import NamedTuple
 
 import torch
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 from torch import Tensor, nn
 
-from wildread.imaging.band import RIBS
-from wildread.imaging.prepare import Bucket, Layout
-from wildread.nn.convnet import EARLY_STAGES, Stage
+from wildread.imaging.prepare import Orientation
+from wildread.imaging.rectify import FIDUCIAL_PAIRS
+from wildread.modelzoo.configs import RecogniserConfig
 from wildread.nn.positions import indices_along
-
-
-class RecogniserConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    characters: str = Field(min_length=1)
-    buckets: tuple[Bucket, ...] = Field(min_length=1)
-    stages: tuple[Stage, ...] = Field(min_length=EARLY_STAGES)
-    """The last stage's channels are the width of every transformer."""
-    heads: PositiveInt
-    hidden: PositiveInt
-    """The width inside a feed-forward sublayer."""
-    slots: PositiveInt = 26
-    """The paper's head reads one character fewer than this, and an end mark."""
-    ctc_head: bool = False
-    layout_head: bool = False
-    band_head: bool = False
-
-    @property
-    def width(self) -> int:
-        return self.stages[-1].channels
-
-    @property
-    def classes(self) -> int:
-        return len(self.characters) + 1
-
-    @model_validator(mode="after")
-    def _heads_divide_the_width(self) -> "RecogniserConfig":
-        if self.width % self.heads:
-            raise ValueError(f"{self.heads} heads don't divide a width of {self.width}")
-        return self
-
-    def columns(self, bucket: Bucket) -> int:
-        """How many CTC frames an input of this size gives."""
-        columns = bucket.width
-        for stage in self.stages:
-            columns = -(-columns // stage.stride_x)
-        return columns
-
-    def capacity(self, bucket: Bucket) -> int:
-        """How many characters the paper's head can read from an input of this size."""
-        return self.slots - 1
 
 
 class Outputs(NamedTuple):
@@ -59,7 +16,7 @@ class Outputs(NamedTuple):
 
     slots: list[Tensor]  # each (batch, slot, class); reading uses the last
     frames: Tensor | None  # (batch, column, class)
-    layout: Tensor | None  # (batch, Layout)
+    orientation: Tensor | None  # (batch, Layout)
     band: Tensor | None = None  # (batch, rib, 2, 2): see imaging/band.py
 
 
@@ -90,12 +47,12 @@ class BandHead(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm, self.vote = nn.LayerNorm(width), nn.Linear(width, 5 * RIBS)
+        self.norm, self.vote = nn.LayerNorm(width), nn.Linear(width, 5 * FIDUCIAL_PAIRS)
         nn.init.zeros_(self.vote.weight)
 
     def forward(self, grid: Tensor) -> Tensor:
         rows, columns = indices_along(grid, 1) + 0.5, indices_along(grid, 2) + 0.5
-        votes = self.vote(self.norm(grid)).float().reshape(*grid.shape[:3], 5, RIBS)
+        votes = self.vote(self.norm(grid)).float().reshape(*grid.shape[:3], 5, FIDUCIAL_PAIRS)
         x = (columns[:, None, None] + 2 * votes[..., 1:3, :]) / (columns[-1] + 0.5)
         y = (rows[:, None, None, None] + 0.5 * votes[..., 3:, :]) / (rows[-1] + 0.5)
         weights = votes[..., :1, :].flatten(1, 2).softmax(1)
@@ -109,7 +66,7 @@ class Recogniser(nn.Module):
         super().__init__()
         self.config = config
         self.ctc_head = ColumnHead(config.width, config.classes) if config.ctc_head else None
-        self.layout_head = Classifier(config.width, len(Layout)) if config.layout_head else None
+        self.layout_head = Classifier(config.width, len(Orientation)) if config.layout_head else None
         self.band_head = BandHead(config.width) if config.band_head else None
 
     def forward(self, images: Tensor, targets: Tensor) -> Outputs:

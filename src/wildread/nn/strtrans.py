@@ -1,33 +1,15 @@
 """STRTrans (Selvam et al.): TPS++ → positions → a modified encoder → a masked decoder."""
 
-from typing import Literal
-
 import torch
 import torch.nn.functional as F
-from pydantic import PositiveInt, field_validator
 from torch import Tensor, nn
 
-from wildread.nn.attention import CrossAttention, FeedForward, SelfAttention, encoder, parse_layout
-from wildread.nn.convnet import EARLY_STAGES, ConvNet
+from wildread.modelzoo.configs import EARLY_STAGES, STRTransConfig, parse_sublayers
+from wildread.nn.attention import CrossAttention, FeedForward, SelfAttention, encoder
+from wildread.nn.convnet import ConvNet
 from wildread.nn.positions import indices_along, sinusoids
-from wildread.nn.recogniser import Classifier, Outputs, Recogniser, RecogniserConfig
-from wildread.nn.tps import TPSConfig, TPSPlusPlus
-
-
-class STRTransConfig(RecogniserConfig):
-    network: Literal["strtrans"] = "strtrans"
-    rectify: bool = True
-    """Whether TPS++ is there. Train without it first, then go on from that model with it."""
-    tps: TPSConfig = TPSConfig()
-    encoder: str = "sa+sa-ff+sa-ff"
-    """A layout as in the paper's Table 1. This one is equations 9 to 13."""
-    decoder_layers: PositiveInt
-
-    @field_validator("encoder")
-    @classmethod
-    def _is_a_layout(cls, layout: str) -> str:
-        parse_layout(layout)
-        return layout
+from wildread.nn.recogniser import Classifier, Outputs, Recogniser
+from wildread.nn.tps import TPSPlusPlus
 
 
 class PositionBranch(nn.Module):
@@ -85,7 +67,7 @@ class STRTrans(Recogniser):
         early_channels = [stage.channels for stage in config.stages[:EARLY_STAGES]]
         self.tps = TPSPlusPlus(early_channels, config.tps) if config.rectify else None
         self.positions = PositionBranch(config.width)
-        self.encoder = encoder(parse_layout(config.encoder), config.width, config.heads, config.hidden)
+        self.encoder = encoder(parse_sublayers(config.encoder), config.width, config.heads, config.hidden)
         self.norm = nn.LayerNorm(config.width)
         self.decoder = Decoder(config)
 

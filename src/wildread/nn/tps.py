@@ -5,20 +5,11 @@ Every coordinate here is an (x, y) from -1 to 1, between the outer edges of the 
 
 import torch
 import torch.nn.functional as F
-from pydantic import BaseModel, ConfigDict, PositiveInt
 from torch import Tensor, nn
 
+from wildread.modelzoo.configs import TPSConfig
 from wildread.nn.convnet import conv_unit
 from wildread.nn.positions import indices_along
-
-
-class TPSConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    channels: PositiveInt = 64
-    rows: PositiveInt = 2
-    columns: PositiveInt = 16
-    """Of control points. The maps inside are 8 times as high and 4 times as wide."""
 
 
 def _resized(x: Tensor, size: tuple[int, int] | torch.Size) -> Tensor:

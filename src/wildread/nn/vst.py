@@ -1,45 +1,13 @@
 """The Visual-Semantic Transformer (Diao et al., 2022): C → V → A1 → I → A2 → S."""
 
-from typing import Literal
-
 import torch
-from pydantic import NonNegativeInt, model_validator
 from torch import Tensor, nn
 
-from wildread.imaging.prepare import Bucket
+from wildread.modelzoo.configs import VSTConfig
 from wildread.nn.attention import transformer
 from wildread.nn.convnet import ConvNet
 from wildread.nn.positions import GridPositions
-from wildread.nn.recogniser import Classifier, Outputs, Recogniser, RecogniserConfig, as_maps
-
-
-class VSTConfig(RecogniserConfig):
-    """Each row of the paper's Table 1 is a choice of `aligner`, layer counts and `read_from`."""
-
-    network: Literal["vst"] = "vst"
-    visual_layers: NonNegativeInt
-    aligner: bool = True
-    interaction_layers: NonNegativeInt
-    semantic_layers: NonNegativeInt
-    """0 makes VST-B."""
-    read_from: Literal["secondary", "visual"] = "visual"
-    """Which of its two outputs VST-B reads."""
-    slots_follow_width: bool = False
-    """Give a narrow input fewer slots than `slots`, since it can't hold as many characters."""
-
-    @model_validator(mode="after")
-    def _modules_have_inputs(self) -> "VSTConfig":
-        if self.semantic_layers and not self.interaction_layers:
-            raise ValueError("semantic_layers needs interaction_layers")
-        if not self.aligner and (self.interaction_layers or not self.ctc_head):
-            raise ValueError("without the aligner, set interaction_layers = 0 and ctc_head = true")
-        return self
-
-    def slots_for(self, columns: int) -> int:
-        return columns // 2 + 4 if self.slots_follow_width else self.slots
-
-    def capacity(self, bucket: Bucket) -> int:
-        return min(self.slots_for(self.columns(bucket)), self.slots) - 1 if self.aligner else 0
+from wildread.nn.recogniser import Classifier, Outputs, Recogniser, as_maps
 
 
 class Alignment(nn.Module):

@@ -14,8 +14,8 @@ from starlette.requests import ClientDisconnect
 
 from wildread.errors import ConstraintError, ImageError, NotAnImageError
 from wildread.imaging.load import Picture
-from wildread.imaging.strip import Strip
-from wildread.runtime.photos import PhotoRules
+from wildread.imaging.region import TextRegion
+from wildread.pipeline import PipelineConfig
 from wildread.server import replies
 from wildread.server.constraints import Compiled
 from wildread.server.guard import Linger, SameSite
@@ -73,7 +73,7 @@ class _Service:
         def job(picture: Picture) -> Response:
             crop = picture.pixels
             if asked.polygon:
-                crop = Strip.of(asked.polygon).grown(PhotoRules.sides, PhotoRules.ends).cut(crop)
+                crop = TextRegion.of(asked.polygon).grown(PipelineConfig.sides, PipelineConfig.ends).cut(crop)
             explanation = self.models.explainer(model).explain(crop, upload.name)
             return JSONResponse(replies.explained(upload.name, explanation).model_dump())
 

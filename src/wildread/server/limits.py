@@ -26,7 +26,7 @@ class Refusal(Exception):
         self.status = status
 
 
-class Room:
+class Quota:
     """A bounded amount of something. Only the event loop touches it."""
 
     def __init__(self, size: int, when_full: str) -> None:

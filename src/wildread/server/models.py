@@ -9,8 +9,8 @@ import numpy as np
 
 from wildread.errors import ModelError
 from wildread.explain import Explainer
+from wildread.modelzoo.folder import CONFIG, SHIPPED, ModelFolder
 from wildread.reader import Reader
-from wildread.runtime.folder import CONFIG, SHIPPED, ModelFolder
 from wildread.server.limits import Refusal
 
 
@@ -68,4 +68,4 @@ def _name(source: str | os.PathLike[str]) -> str:
 
 def _shipped_recognisers() -> list[str]:
     folders = sorted(config.parent for config in SHIPPED.glob(f"*/{CONFIG}"))
-    return [folder.name for folder in folders if not ModelFolder(folder).finds]
+    return [folder.name for folder in folders if not ModelFolder(folder).is_detector]

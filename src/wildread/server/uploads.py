@@ -9,7 +9,7 @@ from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from wildread.server.limits import MEGABYTE, Limits, Refusal, Room
+from wildread.server.limits import MEGABYTE, Limits, Quota, Refusal
 
 _BESIDE_THE_FILE = 64 * 1024
 """Bytes for the form's own framing and its small fields."""
@@ -30,7 +30,7 @@ class _InMemory(MultiPartParser):
 class Uploads:
     def __init__(self, limits: Limits) -> None:
         self._limits, self._largest = limits, limits.upload_megabytes * MEGABYTE
-        self.memory = Room(limits.held_megabytes * MEGABYTE, "the server holds too many large uploads")
+        self.memory = Quota(limits.held_megabytes * MEGABYTE, "the server holds too many large uploads")
 
     @asynccontextmanager
     async def receive(self, request: Request) -> AsyncIterator[Upload]:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from starlette.requests import ClientDisconnect, Request
 
 from wildread.imaging import load
-from wildread.server.limits import Limits, Refusal, Room
+from wildread.server.limits import Limits, Quota, Refusal
 from wildread.server.uploads import Upload
 
 Result = TypeVar("Result")
@@ -28,8 +28,8 @@ class _Large(Exception):
 class Work:
     def __init__(self, limits: Limits, threads: int) -> None:
         self._limits = limits
-        self.queue = Room(limits.queue, "the queue is full")
-        self._slow = Room(-(-limits.queue // 2), "too many large images or new constraints are waiting")
+        self.queue = Quota(limits.queue, "the queue is full")
+        self._slow = Quota(-(-limits.queue // 2), "too many large images or new constraints are waiting")
         self._readers = ThreadPoolExecutor(threads, "reader")
         self._large, self._compiler = ThreadPoolExecutor(1, "large"), ThreadPoolExecutor(1, "compiler")
 

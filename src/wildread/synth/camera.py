@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from wildread.data.dice import Dice
-from wildread.imaging.band import RIBS, Ribs, ribs_of
+from wildread.data.rng import Rng
 from wildread.imaging.prepare import Pixels
+from wildread.imaging.rectify import FIDUCIAL_PAIRS, Fiducials, box_fiducials
 from wildread.synth.faces import CAP_HEIGHT
 from wildread.synth.lettering import Lettering
 
@@ -36,12 +36,12 @@ class Shot(NamedTuple):
     """Ink from 0 to 1."""
     detail: float
     """The size of a letter in pixels, by its tighter direction."""
-    band: Ribs | None = None
+    band: Fiducials | None = None
     beyond: Pixels | None = None
     """From 0 to 1: where the panel has ended."""
 
 
-def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
+def shoot(lettering: Lettering, pose: Pose, rng: Rng) -> Shot:
     left, top, right, bottom = lettering.box
     length, centre = right - left, ((left + right) / 2, (top + bottom) / 2)
     radius = math.copysign(max(length / abs(pose.arc), 1.5 * CAP_HEIGHT), pose.arc) if pose.arc else 0
@@ -62,9 +62,9 @@ def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
         return np.asarray((points[:2] / np.maximum(points[2], 0.2)).T)
 
     seen = see(lettering.corners)
-    margins = np.array([dice.uniform(-0.025, pose.margin) for _ in range(4)]) * CAP_HEIGHT
+    margins = np.array([rng.uniform(-0.025, pose.margin) for _ in range(4)]) * CAP_HEIGHT
     if pose.clipped and length > 2 * CAP_HEIGHT:
-        edge = dice.randrange(4)
+        edge = rng.randrange(4)
         margins[edge] = -pose.clipped * CAP_HEIGHT * (1 if edge % 2 else 0.45)  # so that a thin first letter survives
     low, high = seen.min(0) - margins[:2] - 0.5, seen.max(0) + margins[2:] + 0.5
 
@@ -88,43 +88,43 @@ def shoot(lettering: Lettering, pose: Pose, dice: Dice) -> Shot:
         mask = cv2.warpPerspective(ink, back, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     detail = scale * min(CAP_HEIGHT, 1.3 * max(lettering.pitch, 14) * pose.stretch)
     standoff = 0.08 * (lettering.text_box[3] - lettering.text_box[1])  # as people outline words
-    band = (see(ribs_of(*np.add(lettering.text_box, np.repeat([-standoff, standoff], 2)))) - low) / span
+    band = (see(box_fiducials(*np.add(lettering.text_box, np.repeat([-standoff, standoff], 2)))) - low) / span
     beyond = None
     if lettering.panel:
-        outline = ((see(ribs_of(*lettering.panel, 16)) - low) * scale * 16).astype(np.int32)
+        outline = ((see(box_fiducials(*lettering.panel, 16)) - low) * scale * 16).astype(np.int32)
         outside = np.full(mask.shape, 255, np.uint8)
         cv2.fillPoly(outside, [np.vstack([outline[::2], outline[::-2]])], 0, cv2.LINE_AA, 4)
         beyond = outside * np.float32(1 / 255)
-    return Shot(mask * np.float32(1 / 255), detail, band.reshape(RIBS, 2, 2), beyond)
+    return Shot(mask * np.float32(1 / 255), detail, band.reshape(FIDUCIAL_PAIRS, 2, 2), beyond)
 
 
-def scene_pose(dice: Dice, length: int) -> Pose:
+def scene_pose(rng: Rng, length: int) -> Pose:
     """How a word of `length` characters lies in a photo."""
-    kind, room = dice.random(), min(1, 7 / length)
+    kind, room = rng.random(), min(1, 7 / length)
     arc = turn = rise = 0.0
     if kind < 0.15 and length > 2:
-        arc = dice.choice([1, 1, -1]) * dice.uniform(0.3, min(2.8, 0.33 * length)) * room**0.5
-        turn = dice.gauss(0, 0.25) * room
+        arc = rng.choice([1, 1, -1]) * rng.uniform(0.3, min(2.8, 0.33 * length)) * room**0.5
+        turn = rng.gauss(0, 0.25) * room
     elif kind < 0.25:
-        turn = min(max(dice.gauss(0, 0.35), -0.8), 0.8) * room
+        turn = min(max(rng.gauss(0, 0.35), -0.8), 0.8) * room
     elif kind < 0.45:
-        rise = min(max(dice.gauss(0, 0.3), -0.85), 0.85) * min(1.3 * room, 1)
+        rise = min(max(rng.gauss(0, 0.3), -0.85), 0.85) * min(1.3 * room, 1)
     return Pose(
         arc=arc,
-        turn=turn + dice.gauss(0, 0.025) * room,
+        turn=turn + rng.gauss(0, 0.025) * room,
         rise=rise,
-        slant=dice.gauss(0, 0.2 if dice.chance(0.25) else 0.04),
-        stretch=dice.log_uniform(0.38 if rise else 0.58, 1.3),
-        recede=dice.uniform(-0.6, 0.6) if dice.chance(0.3) else 0,
-        margin=dice.choices([0.1, 0.25, 0.55], [3, 4, 3])[0],
-        clipped=dice.uniform(0.04, 0.16) if dice.chance(0.12) else 0,
+        slant=rng.gauss(0, 0.2 if rng.chance(0.25) else 0.04),
+        stretch=rng.log_uniform(0.38 if rise else 0.58, 1.3),
+        recede=rng.uniform(-0.6, 0.6) if rng.chance(0.3) else 0,
+        margin=rng.choices([0.1, 0.25, 0.55], [3, 4, 3])[0],
+        clipped=rng.uniform(0.04, 0.16) if rng.chance(0.12) else 0,
     )
 
 
-def flat_pose(dice: Dice, length: int) -> Pose:
+def flat_pose(rng: Rng, length: int) -> Pose:
     """How print lies when it is scanned, or photographed with care."""
     return Pose(
-        turn=dice.gauss(0, 0.08) / max(length, 4) * dice.chance(0.6),
-        stretch=dice.log_uniform(0.55, 1.15) if dice.chance(0.6) else 1,
-        margin=dice.choices([0.15, 0.4, 0.9], [4, 4, 2])[0],
+        turn=rng.gauss(0, 0.08) / max(length, 4) * rng.chance(0.6),
+        stretch=rng.log_uniform(0.55, 1.15) if rng.chance(0.6) else 1,
+        margin=rng.choices([0.15, 0.4, 0.9], [4, 4, 2])[0],
     )

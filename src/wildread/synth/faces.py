@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import ImageFont
 
-from wildread.data.dice import Dice
+from wildread.data.rng import Rng
 from wildread.imaging.prepare import Pixels
 
 CAP_HEIGHT = 28
@@ -55,13 +55,13 @@ class OutlineFace(NamedTuple):
 class DotFace:
     """A font on a coarse grid: square pixels as on a receipt, or round dots as on an LED sign."""
 
-    def __init__(self, outline: OutlineFace, dice: Dice) -> None:
-        self.pitch = dice.choice([2, 3, 3, 4])
+    def __init__(self, outline: OutlineFace, rng: Rng) -> None:
+        self.pitch = rng.choice([2, 3, 3, 4])
         self.path, self.size = outline.path, round(outline.size / self.pitch)
         self.dot = np.full((self.pitch, self.pitch), 255, np.uint8)
-        if dice.chance(0.65):
+        if rng.chance(0.65):
             self.dot[-1] //= 4
-            self.dot[:, -1] //= dice.choice([1, 4, 4])
+            self.dot[:, -1] //= rng.choice([1, 4, 4])
 
     def glyph(self, character: str) -> Glyph:
         ink, left, top, advance = _cached_glyph(self.path, self.size, character, False)
@@ -85,11 +85,11 @@ _DOT_HEIGHTS = {".": (1.0,), ":": (0.3, 0.7)}
 class SegmentFace:
     """A seven-segment display, which may show its unlit segments faintly."""
 
-    def __init__(self, dice: Dice) -> None:
-        self.width, self.stroke = dice.randint(12, 19), dice.uniform(2.4, 5)
-        self.joint, self.spacing = dice.uniform(0.1, 1.1), dice.uniform(3, 8)
-        self.ghost = dice.randint(10, 45) if dice.chance(0.25) else 0
-        self.lit = _LIT_SEGMENTS | ({"7": "abcf"} if dice.chance(0.3) else {})
+    def __init__(self, rng: Rng) -> None:
+        self.width, self.stroke = rng.randint(12, 19), rng.uniform(2.4, 5)
+        self.joint, self.spacing = rng.uniform(0.1, 1.1), rng.uniform(3, 8)
+        self.ghost = rng.randint(10, 45) if rng.chance(0.25) else 0
+        self.lit = _LIT_SEGMENTS | ({"7": "abcf"} if rng.chance(0.3) else {})
 
     def glyph(self, character: str) -> Glyph:
         half = self.stroke / 2

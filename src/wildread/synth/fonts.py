@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from wildread.data.dice import Dice
+from wildread.data.rng import Rng
 from wildread.errors import WildreadError
 from wildread.synth.font_survey import SURVEY_VERSION, Font, survey
 
@@ -51,7 +51,7 @@ STYLES: dict[str, Callable[[Font], float]] = {
 }
 
 
-class FontShelf:
+class FontPool:
     """The usable fonts in some folders, or else the system's."""
 
     def __init__(self, folders: Sequence[str | Path] = ()) -> None:
@@ -73,10 +73,10 @@ class FontShelf:
             sizes[font.family] += 1
         return list(itertools.accumulate(weight(font) / sizes[font.family] ** 0.7 for font in self.latin))
 
-    def pick(self, text: str, dice: Dice, style: str = "sign") -> tuple[Font, str] | None:
+    def pick(self, text: str, rng: Rng, style: str = "sign") -> tuple[Font, str] | None:
         """A font that has every glyph of `text`, and the text as that font shows it."""
         for _ in range(30):
-            font = dice.choices(self.latin, cum_weights=self._cumulative[style])[0]
+            font = rng.choices(self.latin, cum_weights=self._cumulative[style])[0]
             shown = text.upper() if font.capitals_only else text
             if has_glyphs(font, shown) and not (font.ornate and shown.isupper()):
                 return font, shown

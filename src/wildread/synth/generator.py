@@ -8,20 +8,20 @@ import cv2
 import numpy as np
 
 from wildread.data.augment import degrade
-from wildread.data.dice import Dice
+from wildread.data.rng import Rng
 from wildread.data.sample import Sample
 from wildread.errors import WildreadError
-from wildread.imaging.prepare import Layout, Pixels, layout_after
+from wildread.imaging.prepare import Orientation, Pixels, orientation_after
 from wildread.synth import lettering as setting
 from wildread.synth.camera import Pose, Shot, flat_pose, scene_pose, shoot
 from wildread.synth.faces import DotFace, Face, SegmentFace
 from wildread.synth.font_survey import Font
-from wildread.synth.fonts import FontShelf, has_glyphs
+from wildread.synth.fonts import FontPool, has_glyphs
 from wildread.synth.lettering import Lettering
-from wildread.synth.paint import Painter
 from wildread.synth.plates import dress_as_plate
+from wildread.synth.renderer import Renderer
 from wildread.synth.scripts import SCRIPTS
-from wildread.synth.wording import Wording
+from wildread.synth.text_sampler import TextSampler
 from wildread.text.symmetry import shows_its_way_up
 
 GENERATOR_VERSION = 2
@@ -47,15 +47,15 @@ class Generator:
 
     def __init__(
         self,
-        shelf: FontShelf,
+        font_pool: FontPool,
         seed: int | str = 0,
         patches: Sequence[Pixels] = (),
         shares: dict[str, float] | None = None,
     ) -> None:
         shares = shares or SHARES
         check_kinds(shares)
-        self.shelf, self.dice = shelf, Dice(seed)
-        self.wording, self.painter = Wording(self.dice), Painter(self.dice, patches)
+        self.font_pool, self.rng = font_pool, Rng(seed)
+        self.sampler, self.renderer = TextSampler(self.rng), Renderer(self.rng, patches)
         self._kinds: list[Callable[[], Sample]] = [getattr(self, f"_{kind}") for kind in shares]
         self._cumulative = list(itertools.accumulate(shares.values()))
 
@@ -65,197 +65,197 @@ class Generator:
     def __next__(self) -> Sample:
         for _ in range(200):
             try:
-                return self.dice.choices(self._kinds, cum_weights=self._cumulative)[0]()
+                return self.rng.choices(self._kinds, cum_weights=self._cumulative)[0]()
             except _NoFont:
                 continue
         raise WildreadError("the fonts at hand lack the glyphs for these kinds of sample")
 
     def _font(self, text: str, style: str = "sign") -> tuple[Font, str]:
-        if picked := self.shelf.pick(text, self.dice, style):
+        if picked := self.font_pool.pick(text, self.rng, style):
             return picked
         raise _NoFont
 
     def _filler(self, font: Font, words: int = 2) -> str:
-        text = " ".join(self.wording.word() for _ in range(words))
+        text = " ".join(self.sampler.word() for _ in range(words))
         return "".join(filter(font.characters.__contains__, text))
 
     def _embolden(self, lettering: Lettering, font: Font) -> None:
-        if font.stroke < 0.06 or (font.stroke < 0.17 and self.dice.chance(0.2)):
-            size = self.dice.randint(2, 3 if font.stroke < 0.12 else 2)
+        if font.stroke < 0.06 or (font.stroke < 0.17 and self.rng.chance(0.2)):
+            size = self.rng.randint(2, 3 if font.stroke < 0.12 else 2)
             lettering.ink = cv2.dilate(lettering.ink, np.ones((size, size), np.uint8))
 
     def _finish(self, image: Pixels, shot: Shot, text: str, strength: float = 1) -> Sample:
-        return Sample(degrade(image, self.dice, shot.detail, strength), text, Layout.UPRIGHT, band=shot.band)
+        return Sample(degrade(image, self.rng, shot.detail, strength), text, Orientation.UPRIGHT, band=shot.band)
 
     def _sign(self, text: str) -> Sample:
-        dice = self.dice
+        rng = self.rng
         font, text = self._font(text)
-        drawn, initial = text, dice.uniform(1.15, 1.5) if text[0].isupper() and dice.chance(0.06) else 1
-        if font.capitals_only and text.isascii() and has_glyphs(font, text.lower()) and dice.chance(0.5):
+        drawn, initial = text, rng.uniform(1.15, 1.5) if text[0].isupper() and rng.chance(0.06) else 1
+        if font.capitals_only and text.isascii() and has_glyphs(font, text.lower()) and rng.chance(0.5):
             drawn, initial = text.capitalize(), 1  # small capitals
-        tracking = dice.uniform(3, 22 if len(text) < 9 else 8) if dice.chance(0.1) else dice.uniform(-1.5, 2.5)
-        if font.ornate and dice.chance(0.8):  # so that the letters join
-            tracking = dice.uniform(-0.5, 0.3)
-        elif text.isalpha() and dice.chance(0.05):
-            tracking = dice.uniform(-3.2, -1.5)
-        glyphs = setting.set_row(font.face, drawn, tracking, dice.uniform(9, 18), initial=initial)
-        if text.isalpha() and dice.chance(0.06):
-            glyphs = setting.set_dancing(glyphs, dice)
-        lettering, pose = setting.compose(glyphs, len(text)), scene_pose(dice, len(text))
+        tracking = rng.uniform(3, 22 if len(text) < 9 else 8) if rng.chance(0.1) else rng.uniform(-1.5, 2.5)
+        if font.ornate and rng.chance(0.8):  # so that the letters join
+            tracking = rng.uniform(-0.5, 0.3)
+        elif text.isalpha() and rng.chance(0.05):
+            tracking = rng.uniform(-3.2, -1.5)
+        glyphs = setting.set_row(font.face, drawn, tracking, rng.uniform(9, 18), initial=initial)
+        if text.isalpha() and rng.chance(0.06):
+            glyphs = setting.set_dancing(glyphs, rng)
+        lettering, pose = setting.compose(glyphs, len(text)), scene_pose(rng, len(text))
         if not (text.isascii() and text.isalnum()):  # an accent or a full stop would be cut off whole
             pose = replace(pose, clipped=0)
 
         for above in (True, False):
-            if dice.chance(0.22):
-                row = setting.set_row(font.face, self._filler(font), scale=dice.choice([1, 1, 0.5, 0.7, 1.3]))
-                setting.add_row(lettering, row, above, dice.uniform(4, 14), dice.uniform(-40, 40))
+            if rng.chance(0.22):
+                row = setting.set_row(font.face, self._filler(font), scale=rng.choice([1, 1, 0.5, 0.7, 1.3]))
+                setting.add_row(lettering, row, above, rng.uniform(4, 14), rng.uniform(-40, 40))
         for before in (True, False):
-            if not (pose.arc or abs(pose.turn) > 0.2) and dice.chance(0.14):
+            if not (pose.arc or abs(pose.turn) > 0.2) and rng.chance(0.14):
                 row = setting.set_row(font.face, self._filler(font, 1)[:3])
-                setting.add_beside(lettering, row, before, dice.uniform(9, 16) + 1.5 * max(tracking, 0))
+                setting.add_beside(lettering, row, before, rng.uniform(9, 16) + 1.5 * max(tracking, 0))
         self._embolden(lettering, font)
-        if dice.chance(0.25 if pose.arc else 0.13):
-            setting.add_rules(lettering, dice)
-        if dice.chance(0.5 if pose.arc or abs(pose.turn) + abs(pose.rise) > 0.15 else 0.18):
-            setting.add_panel(lettering, dice)
-        shot = shoot(lettering, pose, dice)
-        return self._finish(self.painter.sign(shot), shot, text)
+        if rng.chance(0.25 if pose.arc else 0.13):
+            setting.add_rules(lettering, rng)
+        if rng.chance(0.5 if pose.arc or abs(pose.turn) + abs(pose.rise) > 0.15 else 0.18):
+            setting.add_panel(lettering, rng)
+        shot = shoot(lettering, pose, rng)
+        return self._finish(self.renderer.sign(shot), shot, text)
 
     def _flat(self, face: Face, font: Font, text: str, space: float) -> Sample:
-        dice = self.dice
-        tracking = dice.uniform(-0.5, 2.5) * dice.chance(0.5)
+        rng = self.rng
+        tracking = rng.uniform(-0.5, 2.5) * rng.chance(0.5)
         lettering = setting.compose(setting.set_row(face, text, tracking, space), len(text))
-        pose = flat_pose(dice, len(text))
+        pose = flat_pose(rng, len(text))
         for above in (True, False):
-            if pose.margin < 0.5 and dice.chance(0.15):
-                setting.add_row(lettering, setting.set_row(face, self._filler(font, 4)), above, dice.uniform(5, 14))
-        if dice.chance(0.08):
-            setting.add_rules(lettering, dice)
-        shot = shoot(lettering, pose, dice)
-        return self._finish(self.painter.print(shot), shot, text, strength=0.65)
+            if pose.margin < 0.5 and rng.chance(0.15):
+                setting.add_row(lettering, setting.set_row(face, self._filler(font, 4)), above, rng.uniform(5, 14))
+        if rng.chance(0.08):
+            setting.add_rules(lettering, rng)
+        shot = shoot(lettering, pose, rng)
+        return self._finish(self.renderer.print(shot), shot, text, strength=0.65)
 
     def _plain(self, text: str, style: str = "plain") -> Sample:
         font, text = self._font(text, style)
         space = font.face.glyph("0" if font.monospaced else " ").advance
-        return self._flat(font.face, font, text, max(space, 9) * self.dice.choice([1, 1, 1, 1.3, 2.5]))
+        return self._flat(font.face, font, text, max(space, 9) * self.rng.choice([1, 1, 1, 1.3, 2.5]))
 
     def _word(self) -> Sample:
-        return self._sign(self.wording.token())
+        return self._sign(self.sampler.token())
 
     def _phrase(self) -> Sample:
-        return self._sign(self.wording.phrase(self.dice.choice([10, 14, 22])))
+        return self._sign(self.sampler.phrase(self.rng.choice([10, 14, 22])))
 
     def _print(self) -> Sample:
-        wording = self.wording
+        sampler = self.sampler
         kinds = [
-            wording.phrase,
-            wording.token,
-            wording.name,
-            wording.number,
-            wording.price,
-            wording.repeat,
-            wording.code,
-            wording.lone,
-            wording.accented,
-            wording.address,
-            wording.punctuated,
+            sampler.phrase,
+            sampler.token,
+            sampler.name,
+            sampler.number,
+            sampler.price,
+            sampler.repeat,
+            sampler.code,
+            sampler.lone,
+            sampler.accented,
+            sampler.address,
+            sampler.punctuated,
         ]
-        return self._plain(self.dice.choices(kinds, [28, 20, 6, 6, 8, 4, 6, 9, 6, 4, 5])[0]())
+        return self._plain(self.rng.choices(kinds, [28, 20, 6, 6, 8, 4, 6, 9, 6, 4, 5])[0]())
 
     def _receipt(self) -> Sample:
-        return self._plain(self.wording.receipt_line(), "till")
+        return self._plain(self.sampler.receipt_line(), "till")
 
     def _dots(self) -> Sample:
-        text = self.wording.receipt_line() if self.dice.chance(0.6) else self.wording.token()
+        text = self.sampler.receipt_line() if self.rng.chance(0.6) else self.sampler.token()
         font, text = self._font(text, "till")
-        face = DotFace(font.face, self.dice)
+        face = DotFace(font.face, self.rng)
         if not all(face.glyph(character).ink.size for character in text.replace(" ", "")):
             raise _NoFont
-        return self._flat(face, font, text, self.dice.uniform(14, 24))
+        return self._flat(face, font, text, self.rng.uniform(14, 24))
 
     def _display(self) -> Sample:
-        dice, text = self.dice, self.wording.display()
-        lettering = setting.compose(setting.set_row(SegmentFace(dice), text), len(text))
-        if dice.chance(0.3):
-            setting.add_rules(lettering, dice)
-        pose = Pose(turn=dice.gauss(0, 0.04), slant=dice.uniform(-0.02, 0.2), margin=dice.choice([0.15, 0.4]))
-        shot = shoot(lettering, pose, dice)
-        image = self.painter.sign(shot) if dice.chance(0.3) else self.painter.print(shot, dark_ink=0.5)
+        rng, text = self.rng, self.sampler.display()
+        lettering = setting.compose(setting.set_row(SegmentFace(rng), text), len(text))
+        if rng.chance(0.3):
+            setting.add_rules(lettering, rng)
+        pose = Pose(turn=rng.gauss(0, 0.04), slant=rng.uniform(-0.02, 0.2), margin=rng.choice([0.15, 0.4]))
+        shot = shoot(lettering, pose, rng)
+        image = self.renderer.sign(shot) if rng.chance(0.3) else self.renderer.print(shot, dark_ink=0.5)
         return self._finish(image, shot, text)
 
     def _plate(self) -> Sample:
-        dice = self.dice
-        font, text = self._font(self.wording.plate(), "plate")
-        glyphs = setting.set_row(font.face, text, dice.uniform(0, 4), dice.uniform(11, 32))
+        rng = self.rng
+        font, text = self._font(self.sampler.plate(), "plate")
+        glyphs = setting.set_row(font.face, text, rng.uniform(0, 4), rng.uniform(11, 32))
         lettering = setting.compose(glyphs, len(text))
-        faces = [self._font("Aa")[0] if dice.chance(0.5) else font for _ in range(2)]
+        faces = [self._font("Aa")[0] if rng.chance(0.5) else font for _ in range(2)]
         small_print = [
-            setting.set_row(other.face, self._filler(other, words)[:16], 2, scale=dice.uniform(0.2, most))
+            setting.set_row(other.face, self._filler(other, words)[:16], 2, scale=rng.uniform(0.2, most))
             for other, words, most in zip(faces, (1, 2), (0.5, 0.4), strict=True)
         ]
-        dress_as_plate(lettering, glyphs, small_print, dice)
+        dress_as_plate(lettering, glyphs, small_print, rng)
         pose = Pose(
-            turn=dice.gauss(0, 0.04), rise=dice.gauss(0, 0.07), slant=dice.gauss(0, 0.06),
-            stretch=dice.log_uniform(0.48, 1), recede=dice.gauss(0, 0.1), margin=dice.choice([0.1, 0.35]),
+            turn=rng.gauss(0, 0.04), rise=rng.gauss(0, 0.07), slant=rng.gauss(0, 0.06),
+            stretch=rng.log_uniform(0.48, 1), recede=rng.gauss(0, 0.1), margin=rng.choice([0.1, 0.35]),
         )  # fmt: skip
-        shot = shoot(lettering, pose, dice)
-        return self._finish(self.painter.sign(shot) if dice.chance(0.4) else self.painter.print(shot), shot, text)
+        shot = shoot(lettering, pose, rng)
+        return self._finish(self.renderer.sign(shot) if rng.chance(0.4) else self.renderer.print(shot), shot, text)
 
     def _two_rows(self) -> Sample:
-        dice, text = self.dice, self.wording.plate().replace("-", " ")
-        if " " not in text[2:-2] or dice.chance(0.7):
-            text = " ".join(self.wording.token()[: dice.randint(4, 10)].replace(" ", "") for _ in range(2))
+        rng, text = self.rng, self.sampler.plate().replace("-", " ")
+        if " " not in text[2:-2] or rng.chance(0.7):
+            text = " ".join(self.sampler.token()[: rng.randint(4, 10)].replace(" ", "") for _ in range(2))
         rows = text.rsplit(" ", 1)
-        if dice.chance(0.2):
-            rows = [self.wording.phrase(14), self.wording.phrase(14)]
+        if rng.chance(0.2):
+            rows = [self.sampler.phrase(14), self.sampler.phrase(14)]
         font, text = self._font(" ".join(rows))
         rows = [text[: len(rows[0])], text[len(rows[0]) + 1 :]]
         if min(map(len, rows)) < 2:
             raise _NoFont
-        scales = [1, dice.choice([1, 1, dice.uniform(0.7, 1)])][:: dice.sign()]
+        scales = [1, rng.choice([1, 1, rng.uniform(0.7, 1)])][:: rng.sign()]
         upper, lower = (setting.set_row(font.face, row, scale=s) for row, s in zip(rows, scales, strict=True))
-        lettering = setting.compose(setting.set_two_rows(upper, lower, dice), max(map(len, rows)))
-        if dice.chance(0.25):
-            setting.add_rules(lettering, dice)
-        return self._either_style(lettering, font, text)._replace(layout=Layout.TWO_ROWS, band=None)
+        lettering = setting.compose(setting.set_two_rows(upper, lower, rng), max(map(len, rows)))
+        if rng.chance(0.25):
+            setting.add_rules(lettering, rng)
+        return self._either_style(lettering, font, text)._replace(orientation=Orientation.TWO_ROWS, band=None)
 
     def _stacked(self) -> Sample:
-        dice, text = self.dice, ""
+        rng, text = self.rng, ""
         while not (2 <= len(text) <= 9 and text.isalnum()):
-            text = self.wording.token().upper()
+            text = self.sampler.token().upper()
         font, text = self._font(text)
-        lettering = setting.compose(setting.set_column(font.face, text, dice.randint(3, 14)), 1)
-        return self._either_style(lettering, font, text)._replace(layout=Layout.STACKED, band=None)
+        lettering = setting.compose(setting.set_column(font.face, text, rng.randint(3, 14)), 1)
+        return self._either_style(lettering, font, text)._replace(orientation=Orientation.STACKED, band=None)
 
     def _either_style(self, lettering: Lettering, font: Font, text: str) -> Sample:
-        dice = self.dice
+        rng = self.rng
         self._embolden(lettering, font)
-        pose = replace(flat_pose(dice, 3), rise=dice.gauss(0, 0.04), margin=dice.choice([0.2, 0.5]))
-        shot = shoot(lettering, pose, dice)
-        image = self.painter.sign(shot) if dice.chance(0.6) else self.painter.print(shot)
+        pose = replace(flat_pose(rng, 3), rise=rng.gauss(0, 0.04), margin=rng.choice([0.2, 0.5]))
+        shot = shoot(lettering, pose, rng)
+        image = self.renderer.sign(shot) if rng.chance(0.6) else self.renderer.print(shot)
         return self._finish(image, shot, text, strength=0.8)
 
     def _turned(self) -> Sample:
         """Only text that can't be mistaken for other text is shown upside down."""
-        dice = self.dice
-        quarters = dice.choice([1, 2, 2, 2, 3])
+        rng = self.rng
+        rotation = rng.choice([1, 2, 2, 2, 3])
         while True:
-            image, text, *_ = dice.choices([self._word, self._print, self._receipt, self._plate], [16, 3, 1, 1])[0]()
-            if shows_its_way_up(text) or (len(text) > 1 and quarters != 2):
-                return Sample(np.ascontiguousarray(np.rot90(image, quarters)), text, layout_after(quarters))
+            image, text, *_ = rng.choices([self._word, self._print, self._receipt, self._plate], [16, 3, 1, 1])[0]()
+            if shows_its_way_up(text) or (len(text) > 1 and rotation != 2):
+                return Sample(np.ascontiguousarray(np.rot90(image, rotation)), text, orientation_after(rotation))
 
     def _texture(self) -> Sample:
-        image = self.painter.blank(40, round(40 * self.dice.log_uniform(0.5, 7)))
-        return Sample(degrade(image, self.dice, 28, strength=0.5), "")
+        image = self.renderer.blank(40, round(40 * self.rng.log_uniform(0.5, 7)))
+        return Sample(degrade(image, self.rng, 28, strength=0.5), "")
 
     def _foreign(self) -> Sample:
-        dice = self.dice
-        if not self.shelf.by_script:
+        rng = self.rng
+        if not self.font_pool.by_script:
             raise _NoFont
-        script = dice.choice(sorted(self.shelf.by_script))
-        font = dice.choice(self.shelf.by_script[script])
-        text = "".join(dice.choices(SCRIPTS[script], k=dice.randint(2, 7)))
+        script = rng.choice(sorted(self.font_pool.by_script))
+        font = rng.choice(self.font_pool.by_script[script])
+        text = "".join(rng.choices(SCRIPTS[script], k=rng.randint(2, 7)))
         if not (glyphs := setting.set_row(font.face, text)):
             raise _NoFont
-        shot = shoot(setting.compose(glyphs, len(text)), scene_pose(dice, len(text)), dice)
-        return self._finish(self.painter.sign(shot), shot, "", strength=0.6)._replace(layout=None, band=None)
+        shot = shoot(setting.compose(glyphs, len(text)), scene_pose(rng, len(text)), rng)
+        return self._finish(self.renderer.sign(shot), shot, "", strength=0.6)._replace(orientation=None, band=None)

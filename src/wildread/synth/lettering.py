@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wildread.data.dice import Dice
+from wildread.data.rng import Rng
 from wildread.imaging.prepare import Pixels
 from wildread.synth.faces import CAP_HEIGHT, Face, Glyph
 
@@ -64,16 +64,16 @@ def set_row(
     return placed
 
 
-def set_dancing(glyphs: list[Placed], dice: Dice) -> list[Placed]:
+def set_dancing(glyphs: list[Placed], rng: Rng) -> list[Placed]:
     """Each glyph at its own height, size and angle."""
-    placed, wildness = [], dice.random()
+    placed, wildness = [], rng.random()
     for ink, left, top in glyphs:
         padded = cv2.copyMakeBorder(ink, 8, 8, 8, 8, cv2.BORDER_CONSTANT)
-        angle, size = dice.uniform(-16, 16) * wildness, 1 + dice.uniform(-0.15, 0.15) * wildness
+        angle, size = rng.uniform(-16, 16) * wildness, 1 + rng.uniform(-0.15, 0.15) * wildness
         matrix = cv2.getRotationMatrix2D((padded.shape[1] / 2, padded.shape[0] / 2), angle, size)
         turned = cv2.warpAffine(padded, matrix, padded.shape[::-1])
         x, y, width, height = cv2.boundingRect(turned)
-        placed.append((turned[y : y + height, x : x + width], left + x - 8, top + y - 8 + dice.randint(-3, 3)))
+        placed.append((turned[y : y + height, x : x + width], left + x - 8, top + y - 8 + rng.randint(-3, 3)))
     return placed
 
 
@@ -82,9 +82,9 @@ def set_column(face: Face, text: str, leading: int) -> list[Placed]:
     return [(ink, -ink.shape[1] // 2, row * (CAP_HEIGHT + leading)) for row, ink in enumerate(inks)]
 
 
-def set_two_rows(upper: list[Placed], lower: list[Placed], dice: Dice) -> list[Placed]:
-    dx = (extent(upper)[2] - extent(lower)[2]) // 2 * dice.chance(0.8)
-    dy = extent(upper)[3] - extent(lower)[1] + dice.randint(3, 14)
+def set_two_rows(upper: list[Placed], lower: list[Placed], rng: Rng) -> list[Placed]:
+    dx = (extent(upper)[2] - extent(lower)[2]) // 2 * rng.chance(0.8)
+    dy = extent(upper)[3] - extent(lower)[1] + rng.randint(3, 14)
     return upper + [(ink, left + dx, top + dy) for ink, left, top in lower]
 
 
@@ -120,12 +120,12 @@ def add_beside(lettering: Lettering, glyphs: list[Placed], before: bool, gap: fl
     lettering.stamp(glyphs, left - gap - other[2] if before else right + gap - other[0], bottom)
 
 
-def add_rules(lettering: Lettering, dice: Dice) -> None:
+def add_rules(lettering: Lettering, rng: Rng) -> None:
     """Underlines, frames and the edges of a sign."""
     left, top, right, bottom = lettering.box
-    sides = dice.choice(["t", "b", "b", "tb", "tb", "tblr", "tblr", "l", "r"])
-    gap, stroke = dice.randint(2, 9), dice.choice([1, 2, 2, 3, 4, 7, 30])
-    shade, ink = dice.choice([255, dice.randint(60, 255)]), lettering.ink
+    sides = rng.choice(["t", "b", "b", "tb", "tb", "tblr", "tblr", "l", "r"])
+    gap, stroke = rng.randint(2, 9), rng.choice([1, 2, 2, 3, 4, 7, 30])
+    shade, ink = rng.choice([255, rng.randint(60, 255)]), lettering.ink
     if "t" in sides:
         ink[top - gap - stroke : top - gap] = shade
     if "b" in sides:
@@ -136,9 +136,9 @@ def add_rules(lettering: Lettering, dice: Dice) -> None:
         ink[:, right + gap + 2 : right + gap + 2 + stroke] = shade
 
 
-def add_panel(lettering: Lettering, dice: Dice) -> None:
+def add_panel(lettering: Lettering, rng: Rng) -> None:
     gaps = [
-        dice.log_uniform(*near) if dice.chance(often) else 70 for near, often in (((3, 20), 0.25), ((2, 14), 0.8)) * 2
+        rng.log_uniform(*near) if rng.chance(often) else 70 for near, often in (((3, 20), 0.25), ((2, 14), 0.8)) * 2
     ]
     left, top, right, bottom = lettering.box
     lettering.panel = left - gaps[0], top - gaps[1], right + gaps[2], bottom + gaps[3]

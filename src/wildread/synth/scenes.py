@@ -7,19 +7,19 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wildread.data.dice import Dice
+from wildread.data.rng import Rng
 from wildread.data.windows import Window, degraded
-from wildread.imaging.cores import Mark
+from wildread.detection.kernels import TextInstance
 from wildread.imaging.prepare import Pixels
-from wildread.imaging.strip import Points, Strip
+from wildread.imaging.region import Points, TextRegion
 from wildread.synth import lettering as setting
 from wildread.synth.camera import Shot
 from wildread.synth.faces import CAP_HEIGHT, DotFace, Face, SegmentFace
-from wildread.synth.fonts import FontShelf
+from wildread.synth.fonts import FontPool
 from wildread.synth.lettering import Lettering, Placed
-from wildread.synth.paint import Painter
 from wildread.synth.plates import dress_as_plate
-from wildread.synth.wording import Wording
+from wildread.synth.renderer import Renderer
+from wildread.synth.text_sampler import TextSampler
 
 Row = list[tuple[str, list[Placed]]]
 """Words, each with its glyphs along a baseline at y = 0."""
@@ -39,16 +39,16 @@ class Sheet:
     """False for a column of letters."""
 
 
-class SceneDrawer:
-    def __init__(self, shelf: FontShelf, seed: int | str, side: int) -> None:
-        self.shelf, self.dice, self.side = shelf, Dice(seed), side
-        self.wording, self.painter = Wording(self.dice), Painter(self.dice)
+class SceneGenerator:
+    def __init__(self, font_pool: FontPool, seed: int | str, side: int) -> None:
+        self.font_pool, self.rng, self.side = font_pool, Rng(seed), side
+        self.sampler, self.renderer = TextSampler(self.rng), Renderer(self.rng)
 
     def draw(self, backgrounds: Sequence[Pixels] = ()) -> Window:
         """`backgrounds` are text-free windows of real photos."""
         kinds = [self._sign, self._page, self._screen, self._form, self._plate, self._display, self._lone, self._column]
-        kind = self.dice.choices(kinds, [24, 22, 19, 14, 8, 5, 6, 2])[0]
-        ground = self.dice.choice(backgrounds) if backgrounds else self.painter.blank(self.side, self.side)
+        kind = self.rng.choices(kinds, [24, 22, 19, 14, 8, 5, 6, 2])[0]
+        ground = self.rng.choice(backgrounds) if backgrounds else self.renderer.blank(self.side, self.side)
         return kind(ground.astype(np.float32))
 
     def _row(self, face: Face, text: str, space: float, tracking: float = 0, scale: float = 1) -> Row:
@@ -61,12 +61,12 @@ class SceneDrawer:
 
     def _face(self, style: str) -> tuple[Face, float, Callable[[str], str]]:
         """A face, the width of its space, and a function that gives a text as the face shows it."""
-        font = (self.shelf.pick("Aa0", self.dice, style) or (self.shelf.latin[0], ""))[0]
+        font = (self.font_pool.pick("Aa0", self.rng, style) or (self.font_pool.latin[0], ""))[0]
 
         def shown(text: str) -> str:
             return "".join(c for c in (text.upper() if font.capitals_only else text) if c in font.characters)
 
-        face = DotFace(font.face, self.dice) if self.dice.chance(0.06) else font.face
+        face = DotFace(font.face, self.rng) if self.rng.chance(0.06) else font.face
         return face, max(font.face.glyph("0" if font.monospaced else " ").advance, 9), shown
 
     def _sheet(self, rows: list[Row], gap: Callable[[], float], centred: bool) -> Sheet:
@@ -76,7 +76,7 @@ class SceneDrawer:
             dx, dy = -(left + right) // 2 * centred, bottom - top
             words += [(text, [(ink, x + dx, y + dy) for ink, x, y in glyphs]) for text, glyphs in row]
             bottom = round(dy + low + gap())
-        return self._composed(words or self._row(SegmentFace(self.dice), "8", 0))
+        return self._composed(words or self._row(SegmentFace(self.rng), "8", 0))
 
     @staticmethod
     def _composed(words: Row) -> Sheet:
@@ -85,95 +85,94 @@ class SceneDrawer:
         return Sheet(setting.compose(glyphs, 1), [(t, tuple(setting.extent(placed) + shift)) for t, placed in words])
 
     def _sign(self, ground: Pixels) -> Window:
-        dice, rows = self.dice, []
+        rng, rows = self.rng, []
         face, space, shown = self._face("sign")
-        for _ in range(dice.choice([1, 1, 2, 2, 3, 4])):
-            text = self.wording.phrase(16) if dice.chance(0.6) else self.wording.token()
-            tracking = dice.uniform(3, 16) if dice.chance(0.15) else dice.uniform(-1, 2)
+        for _ in range(rng.choice([1, 1, 2, 2, 3, 4])):
+            text = self.sampler.phrase(16) if rng.chance(0.6) else self.sampler.token()
+            tracking = rng.uniform(3, 16) if rng.chance(0.15) else rng.uniform(-1, 2)
             rows.append(
-                self._row(face, shown(text), space * dice.uniform(1, 1.7), tracking, dice.choice([1, 1, 0.6, 1.4]))
+                self._row(face, shown(text), space * rng.uniform(1, 1.7), tracking, rng.choice([1, 1, 0.6, 1.4]))
             )
-        sheet = self._sheet(rows, lambda: dice.uniform(4, 24), centred=True)
-        if dice.chance(0.2):
-            setting.add_rules(sheet.lettering, dice)
-        return self._shoot(sheet, ground, dice.log_uniform(10, 52), self.painter.sign, tilt=1, bent=dice.chance(0.2))
+        sheet = self._sheet(rows, lambda: rng.uniform(4, 24), centred=True)
+        if rng.chance(0.2):
+            setting.add_rules(sheet.lettering, rng)
+        return self._shoot(sheet, ground, rng.log_uniform(10, 52), self.renderer.sign, tilt=1, bent=rng.chance(0.2))
 
     def _text(self, size: float, line: Callable[[], str], leading: float) -> Sheet:
         """Enough rows, and long enough, to fill a window with capitals of this size."""
-        dice, (face, space, shown) = self.dice, self._face("plain")
-        reach = self.side * CAP_HEIGHT / size * dice.uniform(0.6, 1.2)
+        rng, (face, space, shown) = self.rng, self._face("plain")
+        reach = self.side * CAP_HEIGHT / size * rng.uniform(0.6, 1.2)
         rows = []
         for _ in range(max(round(reach / (CAP_HEIGHT + 6 + leading)), 1)):
             text = line()
-            while len(text) * 21 < reach * dice.uniform(0.6, 1):
-                text += " " * dice.choice([1, 1, 1, 1, 4]) + line()
+            while len(text) * 21 < reach * rng.uniform(0.6, 1):
+                text += " " * rng.choice([1, 1, 1, 1, 4]) + line()
             rows.append(_as_print(self._row(face, shown(text), space), 2 * space))
-        sheet = self._sheet(rows, lambda: leading * dice.uniform(0.8, 1.2), centred=dice.chance(0.15))
-        if leading > 12 and dice.chance(0.5):  # a table, or buttons
-            for _, (left, top, right, bottom) in dice.sample(sheet.words, min(len(sheet.words), 3)):
+        sheet = self._sheet(rows, lambda: leading * rng.uniform(0.8, 1.2), centred=rng.chance(0.15))
+        if leading > 12 and rng.chance(0.5):  # a table, or buttons
+            for _, (left, top, right, bottom) in rng.sample(sheet.words, min(len(sheet.words), 3)):
                 corners = ((left - 5, top - 7), (right + 5, bottom + 7))
-                if dice.chance(0.6):
+                if rng.chance(0.6):
                     corners = ((0, bottom + 6), (sheet.lettering.ink.shape[1], bottom + 6))
-                cv2.rectangle(sheet.lettering.ink, *corners, dice.randint(80, 255), dice.randint(1, 3))
+                cv2.rectangle(sheet.lettering.ink, *corners, rng.randint(80, 255), rng.randint(1, 3))
         return sheet
 
     def _line(self) -> Callable[[], str]:
-        wording = self.wording
+        sampler = self.sampler
         lines: list[Callable[[], str]] = [
-            wording.receipt_line, wording.phrase, wording.token, lambda: f"{wording.phrase()}.".capitalize(),
-            lambda: f"{wording.lone()} {wording.word()} {wording.price()}",
+            sampler.receipt_line, sampler.phrase, sampler.token, lambda: f"{sampler.phrase()}.".capitalize(),
+            lambda: f"{sampler.lone()} {sampler.word()} {sampler.price()}",
         ]  # fmt: skip
-        return self.dice.choice(lines)
+        return self.rng.choice(lines)
 
     def _page(self, ground: Pixels) -> Window:
-        size = self.dice.log_uniform(8, 30)
-        sheet = self._text(size, self._line(), self.dice.log_uniform(4, 24))
-        return self._shoot(sheet, ground, size, self.painter.print, tilt=0.4, panel=self.dice.choice([20, 999, 999]))
+        size = self.rng.log_uniform(8, 30)
+        sheet = self._text(size, self._line(), self.rng.log_uniform(4, 24))
+        return self._shoot(sheet, ground, size, self.renderer.print, tilt=0.4, panel=self.rng.choice([20, 999, 999]))
 
     def _screen(self, ground: Pixels) -> Window:
-        size = self.dice.log_uniform(7, self.dice.choice([16, 44]))
-        sheet = self._text(size, self._line(), self.dice.log_uniform(5, 60))
-        return self._shoot(sheet, ground, size, self.painter.print, tilt=0, panel=self.dice.choice([30, 999, 999, 999]))
+        size = self.rng.log_uniform(7, self.rng.choice([16, 44]))
+        sheet = self._text(size, self._line(), self.rng.log_uniform(5, 60))
+        return self._shoot(sheet, ground, size, self.renderer.print, tilt=0, panel=self.rng.choice([30, 999, 999, 999]))
 
     def _form(self, ground: Pixels) -> Window:
         """Small cells far apart, as in a table or a toolbar."""
-        dice, wording, size = self.dice, self.wording, self.dice.log_uniform(7, 22)
-        cells, gap = [wording.lone, wording.lone, wording.number, wording.price, wording.word], dice.randint(4, 24)
-        sheet = self._text(size, lambda: dice.choice(cells)() + " " * gap, dice.log_uniform(12, 200))
-        return self._shoot(sheet, ground, size, self.painter.print, tilt=dice.choice([0, 0, 0.1]), panel=999)
+        rng, sampler, size = self.rng, self.sampler, self.rng.log_uniform(7, 22)
+        cells, gap = [sampler.lone, sampler.lone, sampler.number, sampler.price, sampler.word], rng.randint(4, 24)
+        sheet = self._text(size, lambda: rng.choice(cells)() + " " * gap, rng.log_uniform(12, 200))
+        return self._shoot(sheet, ground, size, self.renderer.print, tilt=rng.choice([0, 0, 0.1]), panel=999)
 
     def _plate(self, ground: Pixels) -> Window:
-        dice, (face, _, shown) = self.dice, self._face("plate")
-        row = self._row(face, shown(self.wording.plate()), dice.uniform(11, 24), dice.uniform(0, 3))
+        rng, (face, _, shown) = self.rng, self._face("plate")
+        row = self._row(face, shown(self.sampler.plate()), rng.uniform(11, 24), rng.uniform(0, 3))
         sheet = self._sheet([row], float, centred=False)
-        dress_as_plate(sheet.lettering, [glyph for _, glyphs in row for glyph in glyphs], [[], []], dice)
-        size = dice.log_uniform(11, 50)
-        return self._shoot(sheet, ground, size, self.painter.print, 0.7, panel=4, stretch=dice.uniform(0.5, 1))
+        dress_as_plate(sheet.lettering, [glyph for _, glyphs in row for glyph in glyphs], [[], []], rng)
+        size = rng.log_uniform(11, 50)
+        return self._shoot(sheet, ground, size, self.renderer.print, 0.7, panel=4, stretch=rng.uniform(0.5, 1))
 
     def _display(self, ground: Pixels) -> Window:
-        dice, face = self.dice, SegmentFace(self.dice)
+        rng, face = self.rng, SegmentFace(self.rng)
         rows = [
-            self._row(face, self.wording.display(), 30, scale=dice.choice([1, 1, 0.6]))
-            for _ in range(dice.randint(1, 3))
+            self._row(face, self.sampler.display(), 30, scale=rng.choice([1, 1, 0.6])) for _ in range(rng.randint(1, 3))
         ]
-        sheet = self._sheet(rows, lambda: dice.uniform(6, 20), centred=False)
-        size = dice.log_uniform(13, 58)
-        return self._shoot(sheet, ground, size, lambda shot: self.painter.print(shot, 0.5), 0.5, dice.randint(5, 30))
+        sheet = self._sheet(rows, lambda: rng.uniform(6, 20), centred=False)
+        size = rng.log_uniform(13, 58)
+        return self._shoot(sheet, ground, size, lambda shot: self.renderer.print(shot, 0.5), 0.5, rng.randint(5, 30))
 
     def _lone(self, ground: Pixels) -> Window:
-        dice, (face, _, shown) = self.dice, self._face(self.dice.choice(["sign", "plain"]))
-        count = dice.choice([1, 1, 2, 3])  # a keypad, or a grid
-        rows = [self._row(face, shown(" ".join(self.wording.lone() for _ in range(count))), 50) for _ in range(count)]
+        rng, (face, _, shown) = self.rng, self._face(self.rng.choice(["sign", "plain"]))
+        count = rng.choice([1, 1, 2, 3])  # a keypad, or a grid
+        rows = [self._row(face, shown(" ".join(self.sampler.lone() for _ in range(count))), 50) for _ in range(count)]
         sheet = self._sheet(rows, lambda: 36, centred=True)
-        paint = self.painter.sign if dice.chance(0.5) else self.painter.print
-        return self._shoot(sheet, ground, dice.log_uniform(9, 58), paint, dice.choice([0, 0.5]), dice.choice([10, 999]))
+        paint = self.renderer.sign if rng.chance(0.5) else self.renderer.print
+        return self._shoot(sheet, ground, rng.log_uniform(9, 58), paint, rng.choice([0, 0.5]), rng.choice([10, 999]))
 
     def _column(self, ground: Pixels) -> Window:
         face, _, shown = self._face("plate")
-        text = shown(self.wording.word().upper()[:7].ljust(3, "A"))
-        sheet = self._composed([(text, setting.set_column(face, text, self.dice.randint(3, 12)))])
+        text = shown(self.sampler.word().upper()[:7].ljust(3, "A"))
+        sheet = self._composed([(text, setting.set_column(face, text, self.rng.randint(3, 12)))])
         sheet.upright = False
-        return self._shoot(sheet, ground, self.dice.log_uniform(12, 36), self.painter.sign, 0.3, 10)
+        return self._shoot(sheet, ground, self.rng.log_uniform(12, 36), self.renderer.sign, 0.3, 10)
 
     def _shoot(
         self,
@@ -187,15 +186,15 @@ class SceneDrawer:
         stretch: float | None = None,
     ) -> Window:
         """`size` is the capitals' height in the window, and `panel` how far the sheet reaches past its ink."""
-        dice, side, scale = self.dice, self.side, size / CAP_HEIGHT
+        rng, side, scale = self.rng, self.side, size / CAP_HEIGHT
         left, top, right, bottom = sheet.lettering.box
         slack = np.maximum(np.array([right - left, bottom - top]) - 0.6 * side / scale, 0.3 * side / scale) / 2
-        centre = np.array([left + right, top + bottom]) / 2 + slack * [dice.uniform(-1, 1), dice.uniform(-1, 1)]
-        turn, rise = (tilt * dice.gauss(0, 0.4 if dice.chance(0.25) else 0.05) for _ in range(2))
+        centre = np.array([left + right, top + bottom]) / 2 + slack * [rng.uniform(-1, 1), rng.uniform(-1, 1)]
+        turn, rise = (tilt * rng.gauss(0, 0.4 if rng.chance(0.25) else 0.05) for _ in range(2))
         cos, sin = math.cos(turn), math.sin(turn)
-        stretch = stretch or (dice.log_uniform(0.65, 1.2) if tilt else 1)
+        stretch = stretch or (rng.log_uniform(0.65, 1.2) if tilt else 1)
         linear = scale * np.array([[stretch, rise * stretch], [0, 1]]) @ [[cos, sin], [-sin, cos]]
-        radius = dice.sign() * max(right - left, 3 * (bottom - top)) * dice.uniform(0.5, 1.5) if bent else 0
+        radius = rng.sign() * max(right - left, 3 * (bottom - top)) * rng.uniform(0.5, 1.5) if bent else 0
 
         def seen(points: Points) -> Points:
             x, y = (points - centre).T
@@ -213,15 +212,15 @@ class SceneDrawer:
         mask = cv2.remap(ink, x - 0.5, y - 0.5, cv2.INTER_LINEAR) * np.float32(1 / 255)
         image = paint(Shot(mask, size))
 
-        if panel is None and dice.chance(0.25):  # straight on the photo, as a caption is
-            colour = np.float32(dice.uniform(0, 60) if ground.mean() > 128 else dice.uniform(200, 255))
+        if panel is None and rng.chance(0.25):  # straight on the photo, as a caption is
+            colour = np.float32(rng.uniform(0, 60) if ground.mean() > 128 else rng.uniform(200, 255))
             image = ground * 0.6 + 0.4 * ground.mean((0, 1))
             image += (colour - image) * mask[..., None]
-        elif (reach := panel or dice.log_uniform(5, 80)) < 999:
+        elif (reach := panel or rng.log_uniform(5, 80)) < 999:
             inside = np.minimum(np.minimum(x - left, right - x), np.minimum(y - top, bottom - y)) + reach
             image = ground + (image - ground) * (inside * scale).clip(0, 1)[..., None]
-        marks = [_mark(text, box, seen, bent, sheet.upright) for text, box in sheet.words]
-        return degraded(Window(image, marks), dice, 0.8 * size, strength=min(0.2 + tilt, 0.9))
+        instances = [_instance(text, box, seen, bent, sheet.upright) for text, box in sheet.words]
+        return degraded(Window(image, instances), rng, 0.8 * size, strength=min(0.2 + tilt, 0.9))
 
 
 def _as_print(row: Row, near: float) -> Row:
@@ -241,11 +240,11 @@ def _is_a_word(text: str) -> bool:
     return any(character.isalnum() or character in "&$€£%@#?" for character in text)
 
 
-def _mark(
+def _instance(
     text: str, box: tuple[int, int, int, int], seen: Callable[[Points], Points], bent: bool, upright: bool
-) -> Mark:
+) -> TextInstance:
     left, top, right, bottom = box
     margin = _MARGIN * (bottom - top if upright else right - left)
     along = np.linspace(left - margin, right + margin, 6 if bent else 2)
-    strip = Strip(*(seen(np.stack([along, np.full_like(along, y)], 1)) for y in (top - margin, bottom + margin)))
-    return Mark(strip if upright else strip.turned(1), text, ignore=not _is_a_word(text))
+    region = TextRegion(*(seen(np.stack([along, np.full_like(along, y)], 1)) for y in (top - margin, bottom + margin)))
+    return TextInstance(region if upright else region.turned(1), text, ignore=not _is_a_word(text))

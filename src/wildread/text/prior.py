@@ -33,11 +33,11 @@ class WordPrior:
         self.words, self.weights = words, weights or PriorWeights()
         self.step = lru_cache(50_000)(self._step)
 
-    def bonus(self, folded: str) -> float:
+    def lm_score(self, folded: str) -> float:
         words = folded.split()
-        return sum(map(self._word_bonus, words)) - self.weights.extra_word * (len(words) - 1)
+        return sum(map(self._word_score, words)) - self.weights.extra_word * (len(words) - 1)
 
-    def _word_bonus(self, word: str) -> float:
+    def _word_score(self, word: str) -> float:
         word, weights = word.strip(_EDGES), self.weights
         if not any(map(str.isalpha, word)):
             return weights.number

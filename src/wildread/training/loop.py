@@ -8,13 +8,14 @@ import torch
 from accelerate import Accelerator
 
 from wildread.errors import RecipeError
+from wildread.nn.build import Network
 from wildread.synth.generator import GENERATOR_VERSION
-from wildread.training.batches import Batch
-from wildread.training.detection import SceneBatch
+from wildread.training.checkpoint import RunFolder, Tally
 from wildread.training.optimisers import make_optimisers, rate_at
 from wildread.training.recipe import Recipe
-from wildread.training.run_folder import Network, RunFolder, Tally
 from wildread.training.steps import Terms, stepper_for
+from wildread.training.tasks.detection import SceneBatch
+from wildread.training.tasks.recognition.batches import Batch
 
 _LOG_EVERY_STEPS = 20
 _SAVE_EVERY_SECONDS = 30

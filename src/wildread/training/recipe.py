@@ -14,6 +14,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    TypeAdapter,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -22,9 +23,9 @@ from pydantic import (
 
 from wildread.data.label_options import LabelFormat, LabelOptions
 from wildread.errors import RecipeError
-from wildread.nn.detector import DetectorConfig
-from wildread.nn.presets import DETECTOR, PRESETS, NetworkConfig, configure
-from wildread.runtime.folder import ModelFolder, locate
+from wildread.modelzoo.configs import DetectorConfig, NetworkConfig
+from wildread.modelzoo.folder import ModelFolder, locate
+from wildread.modelzoo.presets import DETECTOR, PRESETS
 from wildread.synth.generator import check_kinds
 
 
@@ -122,26 +123,25 @@ class Recipe(Section):
     validation: ValidationSettings = ValidationSettings()
     optimiser: OptimiserSettings = OptimiserSettings()
 
-    def network(self, stored: dict[str, Any] | None = None) -> NetworkConfig | DetectorConfig:
+    def network(self, stored: NetworkConfig | None = None) -> NetworkConfig:
         """The preset, or else the starting model's network, with the recipe's changes.
 
         A run's `stored` network stands for the starting model's, which an upgrade may have replaced.
         """
-        changes, presets = dict(self.model), {**PRESETS, "detector": DETECTOR}
+        changes = dict(self.model)
+        presets: dict[str, NetworkConfig] = {**PRESETS, "detector": DETECTOR}
         if preset := changes.pop("preset", None):
             if preset not in presets:
                 raise RecipeError(f"model.preset: {preset!r} is not one of {', '.join(presets)}")
-            settings = presets[preset].model_dump()
+            base = presets[preset]
         elif self.start:
-            settings = stored or ModelFolder(self.start).network
+            base = stored or ModelFolder(self.start).network
         else:
             raise RecipeError("the recipe needs model.preset or start")
         try:
-            return (DetectorConfig.model_validate if settings["network"] == "detector" else configure)(
-                settings | changes
-            )
+            return TypeAdapter(type(base)).validate_python(base.to_dict() | changes)
         except ValidationError as error:
-            raise RecipeError(_explain(error, ("model",), [*settings, "preset"])) from None
+            raise RecipeError(_explain(error, ("model",), [*base.to_dict(), "preset"])) from None
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -170,7 +170,7 @@ def _explain(error: ValidationError, prefix: tuple[str, ...], keys: list[str]) -
             ".".join(map(str, prefix + problem["loc"])),
             problem["msg"].removeprefix("Value error, "),
         )
-        if problem["type"] == "extra_forbidden":
+        if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             near = difflib.get_close_matches(str(problem["loc"][-1]), keys, 1)
             message = "unknown key" + (f" (did you mean {near[0]}?)" if near else "")
         problems.append(f"{key}: {message}")

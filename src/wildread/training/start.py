@@ -8,9 +8,10 @@ import torch
 from safetensors.torch import load_file
 
 from wildread.errors import RecipeError
-from wildread.runtime.folder import WEIGHTS, ModelFolder
+from wildread.modelzoo.folder import WEIGHTS, ModelFolder
+from wildread.nn.build import Network
+from wildread.training.checkpoint import Tally
 from wildread.training.recipe import Recipe
-from wildread.training.run_folder import Network, Tally
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +36,12 @@ def take_weights(network: Network, folder: ModelFolder, parts: Collection[str] =
         if unknown := set(parts) - shared:
             raise RecipeError(f"start_parts: {min(unknown)!r} is not one of {', '.join(sorted(shared))}")
         theirs = {name: tensor for name, tensor in theirs.items() if _part(name) in parts}
-    old, new = "\0" + folder.network.get("characters", ""), "\0" + getattr(network.config, "characters", "")
+    old, new = "\0" + getattr(folder.network, "characters", ""), "\0" + getattr(network.config, "characters", "")
     rows = [(number, old.index(character)) for number, character in enumerate(new) if character in old]
     to_rows, from_rows = (list(column) for column in zip(*rows, strict=True))
     taken = 0
     for name in ours.keys() & theirs.keys():
-        if not folder.finds and has_a_row_a_class(name) and ours[name].shape[1:] == theirs[name].shape[1:]:
+        if not folder.is_detector and has_a_row_a_class(name) and ours[name].shape[1:] == theirs[name].shape[1:]:
             ours[name][to_rows] = theirs[name][from_rows].to(ours[name].dtype)
         elif ours[name].shape == theirs[name].shape:
             ours[name].copy_(theirs[name])
@@ -51,7 +52,7 @@ def take_weights(network: Network, folder: ModelFolder, parts: Collection[str] =
     log.info("Starting from %s%s.", folder.path, partly)
     if skipped := [name for name in theirs.keys() - ours.keys() if _part(name) == "convnet"]:
         log.warning("Its ConvNet has layers that this one lacks, such as %s. To keep them, set model.stages = %s",
-                    min(skipped), folder.network["stages"])  # fmt: skip
+                    min(skipped), folder.network.to_dict()["stages"])  # fmt: skip
 
 
 def with_recipe(history: dict[str, Any], recipe: Recipe, name: str) -> dict[str, Any]:

@@ -8,12 +8,12 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor
 
+from wildread.nn.build import Network
 from wildread.nn.recogniser import Recogniser
-from wildread.training.batches import Batch
-from wildread.training.detection import SceneBatch
-from wildread.training.loss import objective
-from wildread.training.replay import Replayed
-from wildread.training.run_folder import Network
+from wildread.training.accel.cuda_graphs import CudaGraphed
+from wildread.training.tasks.detection import SceneBatch
+from wildread.training.tasks.recognition.batches import Batch
+from wildread.training.tasks.recognition.loss import objective
 
 _MOST_NORM = 5
 Terms = dict[str, Tensor]
@@ -67,7 +67,7 @@ class Stepper:
         self.network.zero_grad()
 
 
-class ReplayedStepper(Stepper):
+class CudaGraphStepper(Stepper):
     """The same step, from CUDA graphs: one for each bucket's gradients, and one for the optimisers."""
 
     def __init__(self, network: Network, optimisers: list[torch.optim.Optimizer], accelerator: Accelerator) -> None:
@@ -75,8 +75,8 @@ class ReplayedStepper(Stepper):
         self._rate, self._weight = torch.zeros((), device=accelerator.device), 1.0
         for optimiser in optimisers:
             optimiser.param_groups[0].update(lr=self._rate, capturable=True)
-        self._gradients = Replayed(lambda *tensors: Stepper._add_gradients(self, Batch(*tensors), self._weight))
-        self._optimise = Replayed(self._update_in_place)
+        self._gradients = CudaGraphed(lambda *tensors: Stepper._add_gradients(self, Batch(*tensors), self._weight))
+        self._optimise = CudaGraphed(self._update_in_place)
 
     def _add_gradients(self, batch: Batch | SceneBatch, weight: float) -> Terms:
         self._weight = weight  # the same all through a run
@@ -98,4 +98,4 @@ def stepper_for(network: Network, optimisers: list[torch.optim.Optimizer], accel
     """Loss scaling and several processes both need the host to decide things within a step."""
     alone_on_cuda = accelerator.device.type == "cuda" and accelerator.num_processes == 1
     replayable = alone_on_cuda and not accelerator.scaler and isinstance(network, Recogniser)
-    return (ReplayedStepper if replayable else Stepper)(network, optimisers, accelerator)
+    return (CudaGraphStepper if replayable else Stepper)(network, optimisers, accelerator)

@@ -14,15 +14,15 @@ from safetensors.torch import load_file
 
 from wildread.errors import RecipeError
 from wildread.files import clear_drafts
-from wildread.runtime.folder import ModelFolder, check_name_is_free
-from wildread.runtime.workers import usable_cores
+from wildread.modelzoo.folder import ModelFolder, check_name_is_free
+from wildread.parallel import usable_cores
+from wildread.training.accel.echo import echoed
+from wildread.training.checkpoint import RunFolder, read_header
 from wildread.training.curves import draw_curves
-from wildread.training.echo import echoed
 from wildread.training.loop import Trainer, Watcher
 from wildread.training.recipe import Recipe, read_recipe
-from wildread.training.run_folder import RunFolder, read_header
 from wildread.training.start import take_weights, with_recipe, with_tally
-from wildread.training.tasks import Task, task_for
+from wildread.training.tasks.task import Task, task_for
 
 log = logging.getLogger(__name__)
 

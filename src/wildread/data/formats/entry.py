@@ -25,7 +25,7 @@ _TYPESET = str.maketrans("−‘’", "-''", "\ufeff\u200b")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: 0x20}
 
 
-class Word(NamedTuple):
+class LabelledWord(NamedTuple):
     polygon: Polygon
     text: str
     ignore: bool = False
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
     """The file and the line or row, for messages."""
     image: bytes | str
     """A file's content, or its path as the labels write it."""
-    label: str | list[Word]
+    label: str | list[LabelledWord]
     word_lines: tuple[int, ...] = ()
     """Where each word has a line of its own."""
 
@@ -53,7 +53,7 @@ class NoLabelsError(LabelError):
 class Rows(Protocol):
     def __len__(self) -> int: ...
 
-    def read(self, dice: Random | None = None) -> Iterator[Row]:
+    def read(self, rng: Random | None = None) -> Iterator[Row]:
         """Every row once. With dice, in as random an order as the format allows."""
 
 
@@ -69,17 +69,17 @@ class PackedRows:
     def __len__(self) -> int:
         return len(self._ends) - 1
 
-    def read(self, dice: Random | None = None) -> Iterator[Row]:
-        for number in scattered(len(self), dice):
+    def read(self, rng: Random | None = None) -> Iterator[Row]:
+        for number in scattered(len(self), rng):
             row = pickle.loads(self._content[self._ends[number] : self._ends[number + 1]])
             yield Entry(*row) if isinstance(row, tuple) else row
 
 
-def scattered(count: int, dice: Random | None) -> Iterator[int]:
+def scattered(count: int, rng: Random | None) -> Iterator[int]:
     """Each number under `count` once, without a list of them: in order or, with dice, by long strides."""
     start, stride = 0, 1
-    if dice and count:
-        start, stride = dice.randrange(count), dice.randint(count // 4 + 1, count // 2 + 1)
+    if rng and count:
+        start, stride = rng.randrange(count), rng.randint(count // 4 + 1, count // 2 + 1)
         while np.gcd(stride, count) > 1:
             stride += 1
     return ((start + step * stride) % count for step in range(count))

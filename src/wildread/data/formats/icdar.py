@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from wildread.data.formats.cells import unquoted
-from wildread.data.formats.entry import ILLEGIBLE, Entry, Row, Word, tidy
+from wildread.data.formats.entry import ILLEGIBLE, Entry, LabelledWord, Row, tidy
 from wildread.data.formats.lines import unescaped
 from wildread.data.formats.records import outline
 from wildread.data.label_options import LabelFormat
@@ -54,7 +54,7 @@ def read_icdar(files: Mapping[Path, list[str]], form: LabelFormat) -> Iterator[R
         yield Entry(str(path), re.sub("(?i)^gt_", "", path.stem), list(words.values()), tuple(words))
 
 
-def _word(line: str, form: LabelFormat) -> Word:
+def _word(line: str, form: LabelFormat) -> LabelledWord:
     pattern, example = _FORMATS[form]
     if not (match := pattern.fullmatch(line)):
         raise LabelError(f"expected a line such as {example!r}")
@@ -68,4 +68,4 @@ def _word(line: str, form: LabelFormat) -> Word:
         raise LabelError("more than four corners; write curved outlines in PaddleOCR's format")
     else:
         label = unquoted(label, always='"' in numbers or (";" in numbers and ";" in label))
-    return Word(outline(re.findall(_NUMBER, numbers)), tidy(label), label == ILLEGIBLE)
+    return LabelledWord(outline(re.findall(_NUMBER, numbers)), tidy(label), label == ILLEGIBLE)

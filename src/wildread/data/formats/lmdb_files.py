@@ -32,8 +32,8 @@ class LmdbRows:
     def __len__(self) -> int:
         return self._count
 
-    def read(self, dice: Random | None = None) -> Iterator[Row]:
-        numbers = (self._first + number for number in scattered(self._count, dice))
+    def read(self, rng: Random | None = None) -> Iterator[Row]:
+        numbers = (self._first + number for number in scattered(self._count, rng))
         while lot := list(itertools.islice(numbers, _LOT)):
             values = self._get([b"%s-%09d" % (kind, number) for number in lot for kind in (b"image", b"label")])
             yield from map(self._row, lot, values[::2], values[1::2])

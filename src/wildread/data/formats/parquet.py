@@ -33,13 +33,13 @@ class ParquetRows:
     def __len__(self) -> int:
         return self._starts[-1]
 
-    def read(self, dice: Random | None = None) -> Iterator[Row]:
+    def read(self, rng: Random | None = None) -> Iterator[Row]:
         """Only a row group can be sought. With dice, the first is entered midway, and finished last."""
-        spans = [(n, 0, self._starts[n + 1] - self._starts[n]) for n in scattered(len(self._starts) - 1, dice)]
+        spans = [(n, 0, self._starts[n + 1] - self._starts[n]) for n in scattered(len(self._starts) - 1, rng)]
         spans = [span for span in spans if span[2]]
-        if dice and spans:
+        if rng and spans:
             group, _, size = spans[0]
-            middle = dice.randrange(size)
+            middle = rng.randrange(size)
             spans = [(group, middle, size), *spans[1:], (group, 0, middle)]
         with self._opened() as file:
             for span in spans:

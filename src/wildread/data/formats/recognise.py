@@ -52,13 +52,13 @@ class LabelSet:
         return sum(not word.ignore for words in labels if isinstance(words, list) for word in words)
 
     @cached_property
-    def _finder(self) -> ImageFinder:
+    def _detector(self) -> ImageFinder:
         return ImageFinder(self.path, self._paths, self._root)
 
-    def read(self, dice: Random | None = None) -> Iterator[tuple[Entry, bytes | Path] | LabelError]:
+    def read(self, rng: Random | None = None) -> Iterator[tuple[Entry, bytes | Path] | LabelError]:
         """Each entry, and its image's content or path."""
-        find = self._finder
-        for row in self.rows.read(dice):
+        find = self._detector
+        for row in self.rows.read(rng):
             if isinstance(row, LabelError):
                 yield row
             elif isinstance(row.label, list) != self.has_photos:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from wildread.data.formats.entry import ILLEGIBLE, Entry, Row, Word, tidy
+from wildread.data.formats.entry import ILLEGIBLE, Entry, LabelledWord, Row, tidy
 from wildread.errors import LabelError
 from wildread.results import Polygon
 
@@ -46,7 +46,7 @@ def _text(value: Any, name: str) -> str:
     return tidy(str(value))
 
 
-def _word(fields: Any, number: int) -> Word:
+def _word(fields: Any, number: int) -> LabelledWord:
     key = next((key for key in _OUTLINES if key in fields), None) if isinstance(fields, dict) else None
     if not key:
         raise LabelError(f"word {number} has no outline ({' or '.join(_OUTLINES)})")
@@ -54,7 +54,7 @@ def _word(fields: Any, number: int) -> Word:
     written = fields.get("text", fields.get("transcription"))
     text = "" if ignore and written is None else _text(written, f"the text of word {number}")
     try:
-        return Word(outline(fields[key]), text, ignore or text == ILLEGIBLE)
+        return LabelledWord(outline(fields[key]), text, ignore or text == ILLEGIBLE)
     except (ValueError, TypeError):
         raise LabelError(f"the {key} of word {number} is not a list of x and y") from None
 

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from wildread.errors import ModelError
-from wildread.runtime.folder import CARD, CONFIG, SHIPPED, WEIGHTS, WORDS, ModelFolder, check_name_is_free
+from wildread.modelzoo.folder import CARD, CONFIG, SHIPPED, WEIGHTS, WORDS, ModelFolder, check_name_is_free
 
 
 def check_destination(out: Path, overwrite: bool) -> None:

@@ -10,18 +10,18 @@ from pathlib import Path
 from accelerate import Accelerator
 from safetensors.torch import load_file
 
+from wildread.backends.torch import TorchBackend
 from wildread.data.sample import Sample
-from wildread.nn.backend import TorchBackend
 from wildread.nn.recogniser import Recogniser
-from wildread.runtime.looks import Viewer
-from wildread.runtime.pipeline import CropPipeline, Decoding
-from wildread.training.batches import Batch, batches
+from wildread.recognition.model import RecognitionModel
+from wildread.recognition.recogniser import Decoding, TextRecogniser
+from wildread.training.checkpoint import RunFolder, Tally, read_header
+from wildread.training.finetune.adapt import add_l2_sp
 from wildread.training.finetune.stream import mixed, replay_settings
-from wildread.training.finetune.student import anchor
 from wildread.training.loop import Trainer, Watcher
 from wildread.training.recipe import Budget, OptimiserSettings, Recipe, ValidationSettings
-from wildread.training.run_folder import RunFolder, Tally, read_header
-from wildread.training.validation import ValidationSet
+from wildread.training.tasks.recognition.batches import Batch, batches
+from wildread.training.tasks.recognition.validation import ValidationSet
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +51,8 @@ def fit(
     scores: list[float] = []
 
     def validate() -> dict[str, float]:
-        viewer = Viewer(TorchBackend(network.eval()), config.model_dump())
-        scores.append(checked.accuracy(CropPipeline(viewer, decoding=Decoding.ONE_VIEW)))
+        model = RecognitionModel(TorchBackend(network.eval()), config)
+        scores.append(checked.accuracy(TextRecogniser(model, decoding=Decoding.ONE_VIEW)))
         return {checked.name: scores[-1]}
 
     def until_stopped() -> Iterator[Batch]:
@@ -64,7 +64,7 @@ def fit(
     with tempfile.TemporaryDirectory(prefix="wildread-") as folder:
         run = RunFolder(Path(folder))
         trainer = Trainer(recipe, network, run, accelerator)
-        anchor(network, trainer.optimisers[0], PULL)
+        add_l2_sp(network, trainer.optimisers[0], PULL)
         with suppress(_Stopped):
             trainer.fit(until_stopped(), validate, watch)
         if not (finished := trainer.progress >= 1):

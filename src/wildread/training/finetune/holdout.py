@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from wildread.data.dice import Dice
+from wildread.data.rng import Rng
 
 _SHARE, _FEWEST, _MOST = 0.15, 3, 400
 _COMMON = 4
@@ -17,7 +17,7 @@ class Split(NamedTuple):
     """False where there are too few different labels, and only equal images could be kept on one side."""
 
 
-def split(labels: Sequence[str], images: Sequence[Hashable], new_characters: str) -> Split:
+def hold_out(labels: Sequence[str], images: Sequence[Hashable], new_characters: str) -> Split:
     """Equal labels stay on one side, as they are often shots of one object."""
     wanted = min(max(round(_SHARE * len(labels)), _FEWEST), _MOST)
     by_label = _pick(labels, ["".join(label.casefold().split()) for label in labels], wanted, new_characters)
@@ -32,7 +32,7 @@ def _pick(labels: Sequence[str], keys: Sequence[Hashable], wanted: int, new_char
     for number, key in enumerate(keys):
         by_key[key].append(number)
     groups = list(by_key.values())
-    Dice(0).shuffle(groups)
+    Rng(0).shuffle(groups)
     groups.sort(key=lambda group: 4 * len(group) > wanted)  # one label shouldn't be most of the score
 
     totals = Counter(character for label in labels for character in set(label))

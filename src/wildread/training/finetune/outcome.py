@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from wildread.training.finetune.lessons import LeftOut
+from wildread.training.finetune.examples import LeftOut
 
 _Z = 1.96
 _ROUGH_UNDER_CROPS, _ROUGH_OVER_POINTS = 50, 15

@@ -10,31 +10,30 @@ from typing import Any
 
 import torch
 
+from wildread.backends.onnx import OnnxBackend
 from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.data.sample import Sample
 from wildread.errors import LabelError, WildreadError
 from wildread.evaluation.protocols import Protocol
+from wildread.export.recogniser import export
 from wildread.imaging.load import ImageLike
-from wildread.nn.presets import configure
-from wildread.nn.recogniser import RecogniserConfig
+from wildread.modelzoo.configs import RecogniserConfig
+from wildread.modelzoo.folder import WEIGHTS, WORDS, ModelFolder
 from wildread.reader import Reader
-from wildread.runtime.backend import OnnxBackend
-from wildread.runtime.folder import WEIGHTS, WORDS, ModelFolder
-from wildread.runtime.looks import Viewer
-from wildread.training.export import export
+from wildread.recognition.model import RecognitionModel
+from wildread.training.finetune.adapt import extend_alphabet, lookalikes
 from wildread.training.finetune.destination import check_destination, still_free
+from wildread.training.finetune.examples import Example, LeftOut, make_examples, read_rows
 from wildread.training.finetune.fit import fit
-from wildread.training.finetune.holdout import split
-from wildread.training.finetune.lessons import LeftOut, Lesson, make_lessons, read_rows
+from wildread.training.finetune.holdout import hold_out
 from wildread.training.finetune.outcome import Comparison, Outcome
 from wildread.training.finetune.stream import replay_settings
-from wildread.training.finetune.student import lookalikes, make_student
 from wildread.training.finetune.words import with_own_words
 from wildread.training.loop import Watcher
 from wildread.training.recipe import Budget
 from wildread.training.start import with_tally
+from wildread.training.tasks.recognition.validation import ValidationSet, synthetic_set
 from wildread.training.train import make_accelerator
-from wildread.training.validation import ValidationSet, drawn_set
 
 log = logging.getLogger(__name__)
 
@@ -77,29 +76,29 @@ def finetune(
     base, accelerator, threads = ModelFolder(model), make_accelerator(), torch.get_num_threads()
     if out.resolve() == base.path:
         raise WildreadError(f"{out} is the starting model, and the result may be worse; name a new folder")
-    reader, config = Reader(base.path, threads=threads), configure(base.network)
+    reader, config = Reader(base.path, threads=threads), base.config(RecogniserConfig, "model")
     base.file(WEIGHTS)
-    viewer = Viewer(OnnxBackend({graph: base.file(name) for graph, name in base.graphs.items()}), base.network)
+    base_model = RecognitionModel(OnnxBackend({graph: base.file(name) for graph, name in base.graphs.items()}), config)
 
-    lessons, left_out = make_lessons(
-        read_rows(data, labels), viewer, config, threads, time.monotonic() + _LOADING_SHARE * allowed
+    examples, left_out = make_examples(
+        read_rows(data, labels), base_model, config, threads, time.monotonic() + _LOADING_SHARE * allowed
     )
-    _account_for(lessons, left_out)
-    texts = [lesson.crop.text for lesson in lessons]
-    new_characters = "".join(sorted(viewer.alphabet.missing("".join(texts))))
-    apart = split(texts, [hash(lesson.patch.pixels.tobytes()) for lesson in lessons], new_characters)
-    held = [lesson for number, lesson in enumerate(lessons) if number in apart.held_out]
-    taught = [lesson for number, lesson in enumerate(lessons) if number not in apart.held_out]
+    _account_for(examples, left_out)
+    texts = [example.crop.text for example in examples]
+    new_characters = "".join(sorted(base_model.alphabet.missing("".join(texts))))
+    apart = hold_out(texts, [hash(example.patch.pixels.tobytes()) for example in examples], new_characters)
+    held = [example for number, example in enumerate(examples) if number in apart.held_out]
+    taught = [example for number, example in enumerate(examples) if number not in apart.held_out]
     if not held:
         raise LabelError("no crop can be held out to measure on: each is a copy, or alone shows a new character")
     log.info("Training on %d crops, and holding out %d.", len(taught), len(held))
     if new_characters:
         log.info("New characters: %s", " ".join(new_characters))
 
-    own = [sample for lesson in taught for sample in lesson.samples]
+    own = [sample for example in taught for sample in example.samples]
     torch.manual_seed(0)
-    network = make_student(base, new_characters, lookalikes(new_characters, own, viewer))
-    words = with_own_words(base.file(WORDS), (lesson.crop.text for lesson in taught))
+    network = extend_alphabet(base, new_characters, lookalikes(new_characters, own, base_model))
+    words = with_own_words(base.file(WORDS), (example.crop.text for example in taught))
     enough = samples or max(_SAMPLES_A_CROP * len(taught), _AMPLE_SAMPLES)
     sets = _validation_sets(held, config, min(allowed, enough / 30))
     trials: list[_Trial] = [[(x.crop.source, x.crop.text) for x in held], [(x.image, x.text) for x in sets[1].samples]]
@@ -124,7 +123,7 @@ def finetune(
     )  # fmt: skip
 
 
-def _account_for(lessons: Sequence[Lesson], left_out: Sequence[LeftOut]) -> None:
+def _account_for(examples: Sequence[Example], left_out: Sequence[LeftOut]) -> None:
     by_reason = defaultdict(list)
     for origin, reason in left_out:
         by_reason[reason].append(origin)
@@ -133,16 +132,16 @@ def _account_for(lessons: Sequence[Lesson], left_out: Sequence[LeftOut]) -> None
             log.warning("Left out, as %s: %s", reason, origin)
         if len(origins) > _ROWS_NAMED:
             log.warning("Left out %d more, as %s. --json lists them.", len(origins) - _ROWS_NAMED, reason)
-    if len(lessons) < FEWEST_CROPS:
-        usable = f"{len(lessons)} of {len(lessons) + len(left_out)}"
+    if len(examples) < FEWEST_CROPS:
+        usable = f"{len(examples)} of {len(examples) + len(left_out)}"
         raise LabelError(f"fine-tuning needs {FEWEST_CROPS} labelled crops or more, and {usable} can be used")
 
 
-def _validation_sets(held: Sequence[Lesson], config: RecogniserConfig, seconds: float) -> list[ValidationSet]:
+def _validation_sets(held: Sequence[Example], config: RecogniserConfig, seconds: float) -> list[ValidationSet]:
     """The held-out crops, and drawn ones: fewer for a short run, whose time would otherwise go on measuring."""
-    own = [Sample(lesson.patch.pixels, lesson.crop.text) for lesson in held]
-    drawn = drawn_set(replay_settings(config, 0), config, (), round(min(max(2 * seconds, 30), 300)))
-    return [ValidationSet("held out", Protocol.EXACT, own), drawn]
+    own = [Sample(example.patch.pixels, example.crop.text) for example in held]
+    synthetic = synthetic_set(replay_settings(config, 0), config, (), round(min(max(2 * seconds, 30), 300)))
+    return [ValidationSet("held out", Protocol.EXACT, own), synthetic]
 
 
 def _right(reader: Reader, trial: _Trial) -> list[bool]:

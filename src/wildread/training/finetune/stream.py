@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wildread.data.augment import augment
-from wildread.data.dice import Dice
+from wildread.data.rng import Rng
 from wildread.data.sample import Sample
 from wildread.imaging.prepare import choose_bucket
-from wildread.nn.recogniser import RecogniserConfig
+from wildread.modelzoo.configs import RecogniserConfig
 from wildread.text.alphabet import DEFAULT_CHARACTERS
-from wildread.training.finetune.lessons import can_show
+from wildread.training.finetune.examples import can_show
 from wildread.training.recipe import DataSettings
-from wildread.training.samples import TrainingData, kinds_for
+from wildread.training.tasks.recognition.data import TrainingData, kinds_for
 
 FONTS = Path(__file__).resolve().parents[2] / "fonts"
 
@@ -30,28 +30,26 @@ def replay_settings(config: RecogniserConfig, own_share: float) -> DataSettings:
 
 
 def mixed(own: Sequence[Sample], settings: DataSettings, config: RecogniserConfig, seed: int) -> Iterator[Sample]:
-    dice = Dice(seed)
-    theirs, drawn = _own(own, config, dice), _replay(own, TrainingData(settings, config), config, dice)
+    rng = Rng(seed)
+    theirs, synthetic = _own(own, config, rng), _replay(own, TrainingData(settings, config), config, rng)
     while True:
-        yield next(theirs if dice.chance(settings.real_share) else drawn)
+        yield next(theirs if rng.chance(settings.real_share) else synthetic)
 
 
-def _own(samples: Sequence[Sample], config: RecogniserConfig, dice: Dice) -> Iterator[Sample]:
+def _own(samples: Sequence[Sample], config: RecogniserConfig, rng: Rng) -> Iterator[Sample]:
     while True:
-        for sample in dice.sample(samples, len(samples)):
-            if dice.chance(_AS_IT_IS):
+        for sample in rng.sample(samples, len(samples)):
+            if rng.chance(_AS_IT_IS):
                 yield sample
             else:
-                anew = sample._replace(image=augment(sample.image, len(sample.text), dice))
+                anew = sample._replace(image=augment(sample.image, len(sample.text), rng))
                 yield anew if can_show(anew, config) else sample
 
 
-def _replay(own: Sequence[Sample], data: TrainingData, config: RecogniserConfig, dice: Dice) -> Iterator[Sample]:
+def _replay(own: Sequence[Sample], data: TrainingData, config: RecogniserConfig, rng: Rng) -> Iterator[Sample]:
     """Mostly in the shapes of the user's crops, or the model would take all text of those shapes for theirs."""
     shapes = Counter(choose_bucket(sample.image, config.buckets) for sample in own)
     most = max(shapes.values())
-    for sample in data.samples(f"replay {dice.random()}"):
-        if dice.chance(
-            _OTHER_SHAPES + (1 - _OTHER_SHAPES) * shapes[choose_bucket(sample.image, config.buckets)] / most
-        ):
+    for sample in data.samples(f"replay {rng.random()}"):
+        if rng.chance(_OTHER_SHAPES + (1 - _OTHER_SHAPES) * shapes[choose_bucket(sample.image, config.buckets)] / most):
             yield sample

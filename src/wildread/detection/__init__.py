@@ -1,0 +1,1 @@
+"""The detection stage: from a photo to its text regions."""

@@ -1,0 +1,144 @@
+"""A band of a photo, slanted or curved, and the straight crop that is cut along it."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wildread.imaging.prepare import Pixels
+
+Points = NDArray[np.float64]
+"""Rows of (x, y), where a pixel's top left corner is a whole number."""
+
+_LONGEST_CROP = 30_000  # OpenCV's limit is 32,767
+
+
+def _unit(vector: Points) -> Points:
+    return vector / length if (length := math.hypot(*vector)) else np.array([1.0, 0])
+
+
+@dataclass(frozen=True)
+class TextRegion:
+    """Two edges of as many points, each from the start of the text to its end."""
+
+    top: Points
+    bottom: Points
+
+    @classmethod
+    def of(cls, polygon: ArrayLike) -> "TextRegion":
+        """From a label's outline: along the top, and back along the bottom. Any other gets a turned rectangle."""
+        points = np.asarray(polygon, np.float64).reshape(-1, 2)
+        half = len(points) // 2
+        if len(points) % 2 == 0 and half > 1:
+            region = cls(points[:half], points[: half - 1 : -1])
+            along = np.diff(region.top + region.bottom, axis=0)
+            down = region.bottom[1:] + region.bottom[:-1] - region.top[1:] - region.top[:-1]
+            if (along[:, 0] * down[:, 1] > along[:, 1] * down[:, 0]).all():
+                return region
+        return cls.around(points)
+
+    @classmethod
+    def around(cls, points: ArrayLike) -> "TextRegion":
+        """The least rectangle that holds some points, taken to run nearer to level than to upright."""
+        corners = cv2.boxPoints(cv2.minAreaRect(np.asarray(points, np.float32))).astype(np.float64)  # clockwise
+        sides = np.roll(corners, -1, 0) - corners
+        corners = np.roll(corners, -int((sides[:, 0] / (np.hypot(*sides.T) + 1e-9)).argmax()), 0)
+        return cls(corners[:2], corners[:1:-1])
+
+    @cached_property
+    def _distances(self) -> Points:
+        steps = itertools.starmap(math.dist, itertools.pairwise((self.top + self.bottom).tolist()))
+        return np.array([0, *itertools.accumulate(step / 2 + 1e-6 for step in steps)])
+
+    @property
+    def length(self) -> float:
+        return float(self._distances[-1])
+
+    @cached_property
+    def height(self) -> float:
+        return sum(map(math.dist, self.top.tolist(), self.bottom.tolist())) / len(self.top) + 1e-6
+
+    @property
+    def outline(self) -> Points:
+        return np.concatenate([self.top, self.bottom[::-1]])
+
+    @property
+    def way(self) -> Points:
+        """The unit vector from its start to its end."""
+        return _unit(self.top[-1] + self.bottom[-1] - self.top[0] - self.bottom[0])
+
+    @property
+    def rotation(self) -> int:
+        """The nearest number of quarter turns, counter-clockwise, from left-to-right."""
+        return round(math.atan2(-self.way[1], self.way[0]) / (math.pi / 2)) % 4
+
+    def end(self, which: int) -> tuple[Points, Points]:
+        """The middle of its start (0) or its end (-1), and the way that it runs there."""
+        middle = (self.top + self.bottom) / 2
+        return middle[which], _unit(middle[2 * which + 1] - middle[2 * which])
+
+    def boxed_if_straight(self) -> "TextRegion":
+        frame = np.array([self.way, self.way[::-1] * [-1, 1]])
+        points = self.outline @ frame.T
+        (left, top), (right, bottom) = points.min(0), points.max(0)
+        if bottom - top > 1.5 * np.hypot(*(self.bottom - self.top).T).max():
+            return self
+        return TextRegion(np.array([[left, top], [right, top]]), np.array([[left, bottom], [right, bottom]])).moved(
+            frame
+        )
+
+    def _edges(self, along: ArrayLike) -> tuple[Points, Points]:
+        """Each edge's points at shares of the length. Past its ends, a strip runs straight on."""
+        distances, wanted = self._distances, np.asarray(along, np.float64) * self.length
+        piece = (distances.searchsorted(wanted) - 1).clip(0, len(distances) - 2)
+        share = ((wanted - distances[piece]) / np.diff(distances)[piece])[:, None]
+        top, bottom = (edge[piece] * (1 - share) + edge[piece + 1] * share for edge in (self.top, self.bottom))
+        return top, bottom
+
+    def place(self, shares: ArrayLike) -> Points:
+        """Where points of the crop lie in the photo, given as shares of the crop's width and height."""
+        along, down = np.asarray(shares, np.float64).reshape(-1, 2).T
+        top, bottom = self._edges(along)
+        return top + (bottom - top) * down[:, None]
+
+    def grown(self, sides: float, ends: float) -> "TextRegion":
+        """With margins, in heights: above and below, and before and after."""
+        margin = (self.bottom - self.top) * sides
+        top, bottom = self.top - margin, self.bottom + margin
+        for end, inner in ((0, 1), (-1, -2)):
+            way = _unit(self.top[end] + self.bottom[end] - self.top[inner] - self.bottom[inner]) * (ends * self.height)
+            top[end] += way
+            bottom[end] += way
+        return TextRegion(top, bottom)
+
+    def turned(self, rotation: int) -> "TextRegion":
+        """The strip whose crop is this one's, turned counter-clockwise. A quarter turn keeps only the corners."""
+        if rotation % 2 == 0:
+            return TextRegion(self.bottom[::-1], self.top[::-1]) if rotation % 4 else self
+        corners = np.roll([self.top[0], self.top[-1], self.bottom[-1], self.bottom[0]], -rotation, 0)
+        return TextRegion(corners[:2], corners[:1:-1])
+
+    def moved(self, linear: Points, shift: Points | tuple[float, float] = (0, 0)) -> "TextRegion":
+        """With each point, as a row, multiplied by `linear` and then shifted."""
+        return TextRegion(self.top @ linear + shift, self.bottom @ linear + shift)
+
+    def cut(self, photo: Pixels, short_side: int = 48) -> Pixels:
+        """The straight crop, at the photo's own scale unless that would be over `short_side`."""
+        scale = min(short_side / min(self.height, self.length), _LONGEST_CROP / max(self.height, self.length), 1)
+        width, height = (max(round(side * scale), 1) for side in (self.length, self.height))
+        size, outline = np.array(photo.shape[1::-1]), self.outline
+        low = (outline.min(0) - 2).clip(0, size - 1).astype(int)
+        high = (outline.max(0) + 3).clip(low + 1, size).astype(int)
+        window = photo[low[1] : high[1], low[0] : high[0]]
+        if scale < 0.75 or max(window.shape) > _LONGEST_CROP:
+            smaller = np.ceil((high - low) * min(scale, _LONGEST_CROP / max(window.shape))).astype(int)
+            window = cv2.resize(window, smaller.tolist(), interpolation=cv2.INTER_AREA)
+        zoom = window.shape[1::-1] / (high - low)
+        top, bottom = ((edge - low) * zoom - 0.5 for edge in self._edges((np.arange(width) + 0.5) / width))
+        places = top + (bottom - top) * ((np.arange(height) + 0.5) / height)[:, None, None]
+        across, down = (places[..., axis].astype(np.float32) for axis in (0, 1))
+        return cv2.remap(window, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

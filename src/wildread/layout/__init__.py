@@ -1,0 +1,1 @@
+"""The layout stage: from words to lines in reading order."""

@@ -1,0 +1,147 @@
+"""Words into lines, and lines into the order that a person reads them in."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wildread.imaging.neighbours import Neighbours
+from wildread.imaging.region import TextRegion
+
+Span = tuple[float, float]
+
+_WIDEST_GAP = 1.6
+"""Between the words of a line, in heights."""
+_MOST_UNEQUAL = 2.3
+_NUDGES, _SAME_ROW = np.radians(np.arange(-30, 31) / 10), (0.1, 0.2, 0.3, 0.4)
+_PROSE_LINES, _PROSE_WORDS = 3, 3.5
+"""Columns of this many lines, of this many words on average, are read one by one. A table is read by rows."""
+
+
+def arrange(regions: Sequence[TextRegion]) -> list[list[int]]:
+    """The lines in order, each as the numbers of its words in order."""
+    if not regions:
+        return []
+    tilt, lines = _tilt(regions), []
+    level = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
+    for words in _chains(regions):
+        points = np.vstack([regions[word].outline for word in words]) @ level
+        middle = float(np.mean([(regions[word].outline @ level)[:, 1].mean() for word in words]))
+        lines.append(
+            _Line(words, points[:, 0].min(), points[:, 0].max(), middle, max(regions[w].height for w in words))
+        )
+    return [line.words for line in _in_order(lines)]
+
+
+def _tilt(regions: Sequence[TextRegion]) -> float:
+    """The way that most of the text runs, then turned a little so that the most words fall into rows.
+
+    A word's own way is a degree or two out, which is a whole row across a wide table.
+    """
+    ways = np.array([region.way for region in regions])
+    lengths = np.array([region.length for region in regions])
+    some = ways[:: len(ways) // 200 + 1]
+    usual = some[(np.clip(some @ ways.T, 0, 1) ** 20 @ lengths).argmax()]
+    x, y = (lengths * (ways @ usual > 0.95)) @ ways
+    middles = np.array([region.outline.mean(0) for region in regions])
+    middles = (middles - middles[0]) / np.median([region.height for region in regions])
+
+    def in_rows(nudge: float) -> float:
+        tilt = math.atan2(y, x) + nudge
+        depths = np.sort(middles @ [-math.sin(tilt), math.cos(tilt)])
+        pairs = sum((depths.searchsorted(depths + near) - np.arange(len(depths)) - 1).sum() for near in _SAME_ROW)
+        return float(pairs) - abs(nudge)
+
+    return math.atan2(y, x) + float(max(_NUDGES, key=in_rows))
+
+
+def _chains(regions: Sequence[TextRegion]) -> list[list[int]]:
+    """Link each word to the nearest that carries on from its end."""
+    neighbours, links = Neighbours(regions), []
+    ends = [region.end(-1) for region in regions]
+    starts = [region.end(0) for region in regions]
+    for one, (end, way) in enumerate(ends):
+        reach = _WIDEST_GAP * _MOST_UNEQUAL * regions[one].height
+        for other in neighbours.near(end + np.array([[-reach, -reach], [reach, reach]])):
+            (start, onward), (low, high) = starts[other], sorted((regions[one].height, regions[other].height))
+            if other == one or high > _MOST_UNEQUAL * low or way @ onward < 0.7:
+                continue
+            # A short word's own direction is unsure.
+            x, y = way * min(regions[one].length, 4 * high) + onward * min(regions[other].length, 4 * high)
+            dx, dy = (start - end) / math.hypot(x, y)
+            ahead, aside = dx * x + dy * y, abs(dy * x - dx * y)
+            overlap = min(high, 0.5 * regions[one].length, 0.5 * regions[other].length)
+            if -overlap < ahead < _WIDEST_GAP * high and aside < 0.45 * high:
+                links.append((max(ahead, 0) + 2 * aside, one, other, ahead / high))
+
+    chain_of = {number: [number] for number in range(len(regions))}
+    gap_after: dict[int, float] = {}
+    for _, one, other, gap in sorted(links):
+        first, second = chain_of[one], chain_of[other]
+        spaces = [gap_after[word] for word in first[-6:-1] + second[:-1][:5]]
+        gutter = len(spaces) >= 3 and gap > max(0.8, 2.5 * max(spaces))
+        if first is not second and first[-1] == one and second[0] == other and not gutter:
+            gap_after[one] = gap
+            first += second
+            chain_of.update(dict.fromkeys(second, first))
+    return [chain for number, chain in chain_of.items() if chain[0] == number]
+
+
+class _Line(NamedTuple):
+    words: list[int]
+    left: float
+    right: float
+    middle: float
+    height: float
+
+
+def _in_order(lines: list[_Line]) -> list[_Line]:
+    """Row by row, but where rows run side by side as columns of prose."""
+    rows: list[list[_Line]] = []
+    for line in sorted(lines, key=lambda line: line.middle):
+        if rows and line.middle - rows[-1][0].middle < 0.5 * min(line.height, rows[-1][0].height):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+
+    ordered: list[_Line] = []
+    start = 0
+    while start < len(rows):
+        stop, spans = _side_by_side(rows, start)
+        block = [line for row in rows[start:stop] for line in row]
+        columns = [[line for line in block if left <= line.left <= right] for left, right in spans]
+        if sum(map(_is_prose, columns)) > 1:  # strays, such as a page number, come last
+            ordered += [
+                line for column in sorted(columns, key=lambda c: not _is_prose(c)) for line in _in_order(column)
+            ]
+        else:  # columns may begin further down; halving keeps a long table quick
+            stop = start + max((stop - start) // 2, 1)
+            ordered += [line for row in rows[start:stop] for line in sorted(row, key=lambda line: line.left)]
+        start = stop
+    return ordered
+
+
+def _side_by_side(rows: list[list[_Line]], start: int) -> tuple[int, list[Span]]:
+    """The row that closes the last gutter in the rows from `start`, and the spans between the gutters."""
+    spans: list[Span] = []
+    for stop in range(start, len(rows)):
+        wider = _spans(spans + [(line.left, line.right) for line in rows[stop]])
+        if len(wider) == 1 and (len(spans) > 1 or stop - start >= _PROSE_LINES):
+            return (stop, spans) if len(spans) > 1 else (start + 1, [])
+        spans = wider
+    return len(rows), spans
+
+
+def _spans(pieces: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for left, right in sorted(pieces):
+        if merged and left <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(right, merged[-1][1])
+        else:
+            merged.append((left, right))
+    return merged
+
+
+def _is_prose(column: list[_Line]) -> bool:
+    return len(column) >= _PROSE_LINES and sum(len(line.words) for line in column) >= _PROSE_WORDS * len(column)

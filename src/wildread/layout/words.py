@@ -1,0 +1,87 @@
+"""Readings that know their place in a photo: moved, split at their spaces, and joined."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from wildread.imaging.region import Points, TextRegion
+from wildread.results import Alternative, Char, Polygon, Reading
+
+
+def polygon_of(points: Points) -> Polygon:
+    return [(x, y) for x, y in points.round(1).tolist()]
+
+
+class PlacedWord(NamedTuple):
+    """The reading's own polygon and angle are set from the strip only at the end, by `finished`."""
+
+    region: TextRegion
+    reading: Reading
+
+    @property
+    def merit(self) -> float:
+        """How many right characters to expect."""
+        return self.reading.confidence * len(self.reading.text.replace(" ", ""))
+
+    def with_chars_at(self, place: Callable[[Points], Points]) -> "PlacedWord":
+        chars = self.reading.chars
+        corners = place(np.reshape([char.polygon for char in chars], (-1, 2))).reshape(-1, 4, 2)
+        moved = [Char(c.text, c.confidence, polygon_of(p)) for c, p in zip(chars, corners, strict=True)]
+        return PlacedWord(self.region, replace(self.reading, chars=moved))
+
+    def moved(self, linear: Points, shift: Points) -> "PlacedWord":
+        return PlacedWord(self.region.moved(linear, shift), self.reading).with_chars_at(
+            lambda points: points @ linear + shift
+        )
+
+    def doubted(self, share: float) -> "PlacedWord":
+        """With each text's confidence multiplied by the chance that the find is sound."""
+        reading = self.reading
+        others = [Alternative(other.text, round(other.confidence * share, 4)) for other in reading.alternatives]
+        return PlacedWord(
+            self.region, replace(reading, confidence=round(reading.confidence * share, 4), alternatives=others)
+        )
+
+    def finished(self, size: tuple[int, int]) -> Reading:
+        reading = self.with_chars_at(lambda points: points.clip(0, size)).reading
+        return replace(reading, polygon=polygon_of(self.region.outline.clip(0, size)), angle=90 * self.region.rotation)
+
+
+def split_words(word: PlacedWord) -> list[PlacedWord]:
+    """The words of a reading with spaces. Each takes a part of the doubt, so their confidences multiply to it."""
+    reading = word.reading
+    if " " not in reading.text:
+        return [word]
+    groups = [list(chars) for space, chars in itertools.groupby(reading.chars, lambda c: c.text == " ") if not space]
+    doubts = np.array([sum(1.001 - char.confidence for char in chars) for chars in groups])
+    rivals = [(other.text.split(), other.confidence) for other in reading.alternatives]
+    words = []
+    for number, (chars, part) in enumerate(zip(groups, doubts / doubts.sum(), strict=True)):
+        text, corners = "".join(char.text for char in chars), np.array([char.polygon for char in chars])
+        others = {texts[number]: chance for texts, chance in reversed(rivals) if len(texts) == len(groups)}
+        alternatives = sorted((Alternative(*o) for o in others.items() if o[0] != text), key=lambda a: -a.confidence)
+        region = TextRegion(np.vstack([corners[:, 0], corners[-1, 1]]), np.vstack([corners[:, 3], corners[-1, 2]]))
+        region = region.boxed_if_straight()
+        words.append(
+            PlacedWord(region, Reading(text, round(float(reading.confidence**part), 4), [], 0, chars, alternatives))
+        )
+    return words
+
+
+def join(words: Sequence[PlacedWord]) -> PlacedWord:
+    """Neighbours as one, with a space between."""
+    if len(words) == 1:
+        return words[0]
+    chars = list(words[0].reading.chars)
+    for (before, left), (after, right) in itertools.pairwise(words):
+        gap = np.array([before.top[-1], after.top[0], after.bottom[0], before.bottom[-1]])
+        chars += [Char(" ", min(left.confidence, right.confidence), polygon_of(gap)), *right.chars]
+    confidence = max(round(math.prod(word.reading.confidence for word in words), 4), 1e-4)
+    region = TextRegion(np.vstack([w.region.top for w in words]), np.vstack([w.region.bottom for w in words]))
+    return PlacedWord(
+        region.boxed_if_straight(), Reading("".join(char.text for char in chars), confidence, [], 0, chars)
+    )

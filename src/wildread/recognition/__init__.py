@@ -1,0 +1,1 @@
+"""The recognition stage: from crops to their readings."""

@@ -1,0 +1,53 @@
+"""Tie a text back to the image: each character's case, place and confidence."""
+
+import math
+
+from wildread.recognition.model import ModelOutput, RecognitionModel
+from wildread.results import Char
+from wildread.text.ctc import align
+
+
+def _classes(model: RecognitionModel, text: str) -> list[int]:
+    """A caller's lexicon entry may hold a character, such as a combining accent, that has no class."""
+    return [model.alphabet.index.get(character, 1) for character in model.case.fold(text)]
+
+
+def _peaks(model: RecognitionModel, output: ModelOutput, texts: list[str]) -> list[list[int]]:
+    keys = [tuple(_classes(model, text)) for text in texts]
+    if new := [key for key in keys if key not in output.peaks]:
+        output.peaks.update(zip(new, align(output.folded, new), strict=True))
+    return [output.peaks[key] for key in keys]
+
+
+def with_case(model: RecognitionModel, output: ModelOutput, texts: list[str]) -> list[str]:
+    """Case-folded texts, each letter in the case that its own frame shows."""
+    index, capital_of = model.alphabet.index, model.case.capital_of
+
+    def capital_odds(character: str, peak: int) -> float:
+        capital, small = (output.frames.item(peak, index[c]) for c in (capital_of.get(character, character), character))
+        return math.log((capital + 1e-30) / (small + 1e-30))
+
+    return [
+        model.case.restore(text, list(map(capital_odds, text, peaks)))
+        for text, peaks in zip(texts, _peaks(model, output, texts), strict=True)
+    ]
+
+
+def place_characters(model: RecognitionModel, output: ModelOutput, text: str, confidence: float) -> list[Char]:
+    """A box reaches halfway to each neighbour, and spans the height of its row."""
+    classes = _classes(model, text)
+    (peaks,) = _peaks(model, output, [text])
+    cells = [output.cells[peak] for peak in peaks]
+    chars = []
+    for position, (row, centre) in enumerate(cells):
+        gaps = [
+            abs(cells[other][1] - centre) if 0 <= other < len(cells) and cells[other][0] is row else None
+            for other in (position - 1, position + 1)
+        ]
+        before, after = (gap if gap is not None else opposite or 2 for gap, opposite in (gaps, gaps[::-1]))
+        widest = 1 if len(cells) == 1 else 0.8 / row.aspect
+        left, right = max(centre - min(before / 2, widest), 0), min(centre + min(after / 2, widest), 1)
+        # A character is right at least as often as the whole text.
+        chance = min(max(output.folded.item(peaks[position], classes[position]), confidence), 1)
+        chars.append(Char(text[position], round(chance, 4), row.outline(left, right)))
+    return chars

@@ -1,0 +1,1 @@
+"""What differs between the kinds of model: data, loss and validation."""

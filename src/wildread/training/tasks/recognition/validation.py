@@ -1,0 +1,59 @@
+"""The sets that every choice is made on: real crops, and a fixed set of drawn ones."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wildread.data.labels import read_labels
+from wildread.data.sample import Sample
+from wildread.errors import RecipeError
+from wildread.evaluation.protocols import Protocol
+from wildread.evaluation.scores import SetScore, named_sets
+from wildread.imaging.prepare import Pixels
+from wildread.modelzoo.configs import RecogniserConfig
+from wildread.recognition.recogniser import TextRecogniser
+from wildread.synth.fonts import FontPool
+from wildread.synth.generator import Generator
+from wildread.text.alphabet import Alphabet
+from wildread.training.recipe import DataSettings, Recipe
+from wildread.training.tasks.recognition.data import kinds_for
+
+_MOST_CROPS = 5000
+
+
+class ValidationSet(NamedTuple):
+    name: str
+    protocol: Protocol
+    samples: Sequence[Sample]
+    synthetic: bool = False
+
+    def accuracy(self, pipeline: TextRecogniser) -> float:
+        score = SetScore(self.protocol)
+        for sample in self.samples:
+            score.add(sample.text, pipeline.read(sample.image).text)
+        return score.accuracy
+
+
+def validation_sets(recipe: Recipe, config: RecogniserConfig, patches: Sequence[Pixels]) -> list[ValidationSet]:
+    settings, sets = recipe.validation, []
+    protocol = Protocol(settings.protocol)
+    for name, file in named_sets(settings.real).items():
+        crops = list(itertools.islice(read_labels(file), _MOST_CROPS + 1))
+        samples = [Sample(crop.load(), crop.text) for crop in crops if not protocol.skips(crop.text)]
+        if not samples or len(crops) > _MOST_CROPS:
+            raise RecipeError(f"{file}: a validation set needs from 1 to {_MOST_CROPS} labels to score")
+        sets.append(ValidationSet(name, protocol, samples))
+    if settings.drawn:
+        sets.append(synthetic_set(recipe.data, config, patches, settings.drawn))
+    return sets
+
+
+def synthetic_set(data: DataSettings, config: RecogniserConfig, patches: Sequence[Pixels], count: int) -> ValidationSet:
+    """Scored exactly, as only these labels are sure of case, spaces and decimal points."""
+    alphabet = Alphabet(config.characters)
+    drawn = Generator(FontPool(data.fonts), "validation", patches, kinds_for(data, config))
+    spelt = (sample._replace(text=alphabet.spell(sample.text)) for sample in itertools.islice(drawn, 50 * count))
+    samples = list(itertools.islice((sample for sample in spelt if not alphabet.missing(sample.text)), count))
+    if not samples:
+        raise RecipeError("no drawn sample fits this model's characters; set validation.drawn = 0")
+    return ValidationSet("drawn", Protocol.EXACT, samples, synthetic=True)
