@@ -63,7 +63,7 @@ def strictly(rows: Iterable[Item | LabelError]) -> Iterator[Item]:
 def crops_of(
     labels: LabelSet, rng: Random | None = None, surrounded: bool = False
 ) -> Iterator[LabelledCrop | LabelError]:
-    """With dice, in a scattered order. Words marked illegible are no crops.
+    """With `rng`, in a scattered order. Words marked illegible are no crops.
 
     If `surrounded`, each word of a photo also keeps what lies around it.
     """

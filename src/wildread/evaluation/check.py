@@ -1,7 +1,6 @@
 """`wildread data check`: what is wrong with a label file, row by row."""
 
 import hashlib
-import random
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,6 +14,7 @@ from wildread.data.labels import LabelledCrop, LabelSet, crops_of
 from wildread.errors import ImageError, LabelError
 from wildread.evaluation.corruption import shrunk
 from wildread.evaluation.run import Track
+from wildread.evaluation.stats import Reservoir
 from wildread.imaging.prepare import Pixels
 from wildread.parallel import ordered_map
 from wildread.results import Reading
@@ -32,7 +32,7 @@ class Doubt(StrEnum):
     DISPUTED = "the model disputes the label"
 
 
-class Problem(NamedTuple):
+class LabelProblem(NamedTuple):
     origin: str
     kind: RejectReason | Doubt
     detail: str
@@ -47,7 +47,7 @@ class Problem(NamedTuple):
 class Thumbnail(NamedTuple):
     picture: Pixels
     crop: LabelledCrop
-    problems: list[Problem]
+    problems: list[LabelProblem]
 
 
 @dataclass
@@ -65,9 +65,9 @@ class Counts:
         return vars(self) | {"characters": dict(sorted(self.characters.items())), "problems": problems}
 
 
-class _Seen(NamedTuple):
+class _CheckedRow(NamedTuple):
     crop: LabelledCrop | None
-    problems: list[Problem]
+    problems: list[LabelProblem]
     picture: Pixels | None = None
     digest: bytes = b""
 
@@ -81,9 +81,8 @@ class Check:
         self.counts: dict[str, Counts] = {}
         self.troubled: list[Thumbnail] = []
         """The first crops with a problem."""
-        self.sample: list[Thumbnail] = []
-        """A fair sample of the rest."""
-        self._dice, self._sound = random.Random(0), 0
+        self.sample = Reservoir[Thumbnail](_SHOWN)
+        """Of the rest."""
 
     @property
     def failed(self) -> bool:
@@ -92,30 +91,32 @@ class Check:
 
     def problems(
         self, sets: Mapping[str, LabelSet], track: Track = lambda results, name, count: results
-    ) -> Iterator[Problem]:
+    ) -> Iterator[LabelProblem]:
         """In the files' order. Duplicates are sought across all the sets, so a leak between two shows too."""
         with closing(sqlite3.connect("")) as images:  # a temporary file, so that memory stays flat
             images.execute("create table seen (digest blob primary key, origin blob, label blob) without rowid")
             for name, labels in sets.items():
                 counts = self.counts[name] = Counts(labels.format)
-                rows: Iterable[_Seen] = ordered_map(self._see, crops_of(labels), self.threads)
-                for seen in track(iter(rows), name, labels.crop_count):
-                    seen.problems.extend(_repeats(images, seen))
-                    self._count(counts, seen)
-                    yield from seen.problems
+                rows: Iterable[_CheckedRow] = ordered_map(self._check, crops_of(labels), self.threads)
+                for row in track(iter(rows), name, labels.crop_count):
+                    row.problems.extend(_repeats(images, row))
+                    self._count(counts, row)
+                    yield from row.problems
 
-    def _see(self, crop: LabelledCrop | LabelError) -> _Seen:
+    def _check(self, crop: LabelledCrop | LabelError) -> _CheckedRow:
         if isinstance(crop, LabelError):
             origin, _, detail = str(crop).partition(": ")
-            return _Seen(None, [Problem(origin, RejectReason.ROW, detail)])
+            return _CheckedRow(None, [LabelProblem(origin, RejectReason.ROW, detail)])
         try:
             pixels = crop.load()
         except ImageError as error:
-            return _Seen(crop, [Problem(crop.origin, RejectReason.IMAGE, str(error).removeprefix(f"{crop.origin}: "))])
+            return _CheckedRow(
+                crop, [LabelProblem(crop.origin, RejectReason.IMAGE, str(error).removeprefix(f"{crop.origin}: "))]
+            )
         digest = hashlib.blake2b(repr(pixels.shape).encode(), digest_size=16)
         digest.update(pixels.data)
-        problems = [Problem(crop.origin, *found) for found in self._faults(crop, pixels)]
-        return _Seen(crop, problems, shrunk(pixels), digest.digest())
+        problems = [LabelProblem(crop.origin, *found) for found in self._faults(crop, pixels)]
+        return _CheckedRow(crop, problems, shrunk(pixels), digest.digest())
 
     def _faults(self, crop: LabelledCrop, pixels: Pixels) -> Iterator[tuple[RejectReason | Doubt, str]]:
         alphabet, size = self.label_filter.alphabet, f"{pixels.shape[1]}×{pixels.shape[0]} pixels"
@@ -136,36 +137,32 @@ class Check:
             if reading.confidence >= DISPUTING_CONFIDENCE and said != written:
                 yield Doubt.DISPUTED, f"{crop.text!r} reads as {reading.text!r}, at confidence {reading.confidence:.2f}"
 
-    def _count(self, counts: Counts, seen: _Seen) -> None:
+    def _count(self, counts: Counts, row: _CheckedRow) -> None:
         counts.rows += 1
-        counts.usable += not any(isinstance(problem.kind, RejectReason) for problem in seen.problems)
-        counts.problems.update(problem.kind for problem in seen.problems)
-        if seen.crop:
-            counts.characters.update(seen.crop.text)
-            counts.longest_label = max(counts.longest_label, len(seen.crop.text))
-        if not seen.crop or seen.picture is None:
+        counts.usable += not any(isinstance(problem.kind, RejectReason) for problem in row.problems)
+        counts.problems.update(problem.kind for problem in row.problems)
+        if row.crop:
+            counts.characters.update(row.crop.text)
+            counts.longest_label = max(counts.longest_label, len(row.crop.text))
+        if not row.crop or row.picture is None:
             return
-        tile = Thumbnail(seen.picture, seen.crop, seen.problems)
-        if seen.problems:
-            self.troubled += [tile][: _SHOWN - len(self.troubled)]
-            return
-        self._sound += 1
-        if len(self.sample) < _SHOWN:
-            self.sample.append(tile)
-        elif (place := self._dice.randrange(self._sound)) < _SHOWN:
-            self.sample[place] = tile
-
-
-def _repeats(images: sqlite3.Connection, seen: _Seen) -> Iterator[Problem]:
-    """Images are compared by their pixels, so a copy under another name counts."""
-    if not (seen.crop and seen.digest):
-        return
-    if first := images.execute("select origin, label from seen where digest = ?", [seen.digest]).fetchone():
-        origin, label = (value.decode("utf-8", "surrogatepass") for value in first)
-        if label == seen.crop.text:
-            yield Problem(seen.crop.origin, Doubt.DUPLICATE, f"first at {origin}")
+        thumbnail = Thumbnail(row.picture, row.crop, row.problems)
+        if row.problems:
+            self.troubled += [thumbnail][: _SHOWN - len(self.troubled)]
         else:
-            yield Problem(seen.crop.origin, Doubt.CONFLICT, f"{seen.crop.text!r} here, but {label!r} at {origin}")
+            self.sample.add(thumbnail)
+
+
+def _repeats(images: sqlite3.Connection, row: _CheckedRow) -> Iterator[LabelProblem]:
+    """Images are compared by their pixels, so a copy under another name counts."""
+    if not (row.crop and row.digest):
+        return
+    if first := images.execute("select origin, label from seen where digest = ?", [row.digest]).fetchone():
+        origin, label = (value.decode("utf-8", "surrogatepass") for value in first)
+        if label == row.crop.text:
+            yield LabelProblem(row.crop.origin, Doubt.DUPLICATE, f"first at {origin}")
+        else:
+            yield LabelProblem(row.crop.origin, Doubt.CONFLICT, f"{row.crop.text!r} here, but {label!r} at {origin}")
     else:
-        values = (value.encode("utf-8", "surrogatepass") for value in (seen.crop.origin, seen.crop.text))
-        images.execute("insert into seen values (?, ?, ?)", [seen.digest, *values])
+        values = (value.encode("utf-8", "surrogatepass") for value in (row.crop.origin, row.crop.text))
+        images.execute("insert into seen values (?, ?, ?)", [row.digest, *values])

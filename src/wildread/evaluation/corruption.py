@@ -1,8 +1,7 @@
 """Accuracy as crops get worse, in five ways and by four steps."""
 
 import io
-import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -81,17 +80,6 @@ def shrunk(pixels: Pixels) -> Pixels:
     image = Image.fromarray(pixels)
     scale = min(_SHORT_SIDE / min(image.size), 30_000 / max(image.size), 1)
     return np.asarray(image.resize([max(round(side * scale), 1) for side in image.size], Image.Resampling.HAMMING))
-
-
-def fair_sample(crops: Iterable[LabelledCrop], protocol: Protocol) -> list[LabelledCrop]:
-    """The same ones each time, and each as likely as any other."""
-    rng, chosen = random.Random(0), []
-    for seen, crop in enumerate((crop for crop in crops if not protocol.skips(crop.text)), 1):
-        if seen <= MOST_CROPS:
-            chosen.append(crop)
-        elif (place := rng.randrange(seen)) < MOST_CROPS:
-            chosen[place] = crop
-    return chosen
 
 
 @dataclass

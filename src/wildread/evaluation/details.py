@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from wildread.evaluation.protocols import Protocol
+from wildread.evaluation.stats import wilson_interval
 from wildread.imaging.prepare import Pixels
 from wildread.results import Reading
 
@@ -55,7 +56,7 @@ class Details:
         self._lengths[len(self.protocol.normalise(label)), False] += 1
 
     def add(self, label: str | None, reading: Reading, origin: str, picture: Callable[[], Pixels]) -> None:
-        """A reading without a label is a false find."""
+        """A reading without a label is a false detection."""
         wanted, said = self.protocol.normalise(label or ""), self.protocol.normalise(reading.text)
         right = label is not None and wanted == said
         if label is not None:
@@ -95,15 +96,10 @@ class Details:
             right += self._steps[step, True]
             taken += self._steps[step, True] + self._steps[step, False]
             if 100 * right >= precision * taken:
-                best = Acceptance(step / _STEPS, 100 * taken / self._count, 100 * right / taken, _wilson(right, taken))
+                at_least, _ = wilson_interval(right, taken, z=1.645)
+                best = Acceptance(step / _STEPS, 100 * taken / self._count, 100 * right / taken, at_least)
         return best
 
     def to_dict(self) -> dict[str, Any]:
         accepted = {str(precision): self.acceptance(precision) for precision in PRECISIONS}
         return {"accept_at": {precision: found and found._asdict() for precision, found in accepted.items()}}
-
-
-def _wilson(right: int, count: int, z: float = 1.645) -> float:
-    """Wilson's one-sided lower bound on a proportion, in percent."""
-    spread = z * math.sqrt(right * (count - right) / count + z * z / 4)
-    return 100 * (right + z * z / 2 - spread) / (count + z * z)

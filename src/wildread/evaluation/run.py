@@ -11,10 +11,11 @@ from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.data.labels import LabelledCrop, LabelSet, crops_of, cut, strictly
 from wildread.data.photos import LabelledPhoto, photos_of
 from wildread.errors import ImageError, LabelError
-from wildread.evaluation.corruption import Robustness, fair_sample, robustness, shrunk, try_crop
+from wildread.evaluation.corruption import MOST_CROPS, Robustness, robustness, shrunk, try_crop
 from wildread.evaluation.details import Details
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scores import SetScore, open_sets
+from wildread.evaluation.stats import Reservoir
 from wildread.imaging.prepare import Pixels
 from wildread.parallel import ordered_map
 from wildread.reader import Reader
@@ -93,7 +94,7 @@ class Evaluation:
             if len(score.errors) == score.count:
                 hint = "if they lie in another folder, give --image-root"
                 raise LabelError(f"none of the set's images can be read ({hint}); {score.errors[0]}")
-            if corrupt and (sample := fair_sample(strictly(crops_of(labels)), protocol)):
+            if corrupt and (sample := _sample(labels, protocol)):
                 report.corrupted[name] = self._corrupted(name, sample, protocol)
         return report
 
@@ -146,6 +147,14 @@ class Evaluation:
         attempt = partial(try_crop, lambda pixels: self.read_crop(pixels, name).text, protocol)
         trials = ordered_map(lambda job: attempt(*job), enumerate(sample), self.reader.threads)
         return robustness(list(self.track(trials, f"{name}, corrupted", len(sample))))
+
+
+def _sample(labels: LabelSet, protocol: Protocol) -> list[LabelledCrop]:
+    sample = Reservoir[LabelledCrop](MOST_CROPS)
+    for crop in strictly(crops_of(labels)):
+        if not protocol.skips(crop.text):
+            sample.add(crop)
+    return sample.items
 
 
 def _picture(crop: LabelledCrop) -> Pixels:

@@ -60,7 +60,7 @@ class SceneScore:
     ) -> list[tuple[int | None, LabelledWord | None]]:
         """Score one photo. A found text may be a whole line.
 
-        Returns each find's index with the word that it outlines. A false find has no word, and a missed word no index.
+        Returns each detection's index with the word that it outlines. A false one has no word, a missed word no index.
         """
         self.count += 1
         wanted = [word for word in words if not word.ignore]
@@ -81,15 +81,15 @@ class SceneScore:
         self.detection.add(len(pairs), len(kept), len(wanted))
         self.end_to_end.add(sum(same(texts[kept[f]]) == same(wanted[w].text) for f, w in pairs), len(kept), len(wanted))
         matched, hit = {f: wanted[w] for f, w in pairs}, {w for _, w in pairs}
-        finds = [(int(number), matched.get(f)) for f, number in enumerate(kept)]
-        return [*finds, *((None, word) for w, word in enumerate(wanted) if w not in hit)]
+        detections = [(int(number), matched.get(f)) for f, number in enumerate(kept)]
+        return [*detections, *((None, word) for w, word in enumerate(wanted) if w not in hit)]
 
     def _bag(self, texts: Iterable[str]) -> Counter[str]:
         return Counter(filter(None, (self.protocol.normalise(word) for text in texts for word in text.split())))
 
     @property
     def detection_f(self) -> float:
-        """Outlines matched one to one at an IoU over 0.5. As in ICDAR 2015, a find mostly ignored is dropped."""
+        """Outlines matched one to one at an IoU over 0.5. As in ICDAR 2015, a detection mostly ignored is dropped."""
         return self.detection.f
 
     @property

@@ -23,7 +23,7 @@ def table_lines(lines: list[str], separator: str) -> Iterator[Line]:
     while end < len(lines):
         start, end = end, end + _span(lines, end)
         text = " ".join(lines[start:end]).lstrip("\ufeff")
-        if any(cells := split(text, separator, whole=end > start + 1)):
+        if any(cells := split_cells(text, separator, whole=end > start + 1)):
             yield Line(start + 1, text, cells)
 
 
@@ -37,7 +37,7 @@ def _span(lines: list[str], start: int) -> int:
     return 1
 
 
-def split(line: str, separator: str, whole: bool = False) -> list[str]:
+def split_cells(line: str, separator: str, whole: bool = False) -> list[str]:
     plain = [cell.strip() for cell in line.split(separator)]
     if '"' not in line:
         return plain

@@ -54,7 +54,7 @@ class Rows(Protocol):
     def __len__(self) -> int: ...
 
     def read(self, rng: Random | None = None) -> Iterator[Row]:
-        """Every row once. With dice, in as random an order as the format allows."""
+        """Every row once. With `rng`, in as random an order as the format allows."""
 
 
 class PackedRows:
@@ -76,7 +76,7 @@ class PackedRows:
 
 
 def scattered(count: int, rng: Random | None) -> Iterator[int]:
-    """Each number under `count` once, without a list of them: in order or, with dice, by long strides."""
+    """Each number under `count` once, without a list of them: in order or, with `rng`, by long strides."""
     start, stride = 0, 1
     if rng and count:
         start, stride = rng.randrange(count), rng.randint(count // 4 + 1, count // 2 + 1)

@@ -102,11 +102,11 @@ def _choose(labels: Path, places: list[tuple[Path, int]], written: str) -> tuple
     if len(places) == 1:
         return places[0]
 
-    def split(path: Path) -> list[str]:
+    def split_names(path: Path) -> list[str]:
         return _SPLITS.findall(path.name.lower()) or _SPLITS.findall(path.resolve().parent.name.lower())
 
     usual = [place for place in places if place[0] == labels.parent / "images"]
-    alike = [place for place in places if split(place[0]) == split(labels) != []]
+    alike = [place for place in places if split_names(place[0]) == split_names(labels) != []]
     if settled := next((chosen for chosen in (alike, usual) if len(chosen) == 1), None):
         return settled[0]
     folders = " or ".join(str(_joined(*place, written).parent) for place in places[:4])

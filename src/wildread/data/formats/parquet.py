@@ -34,7 +34,7 @@ class ParquetRows:
         return self._starts[-1]
 
     def read(self, rng: Random | None = None) -> Iterator[Row]:
-        """Only a row group can be sought. With dice, the first is entered midway, and finished last."""
+        """Only a row group can be sought. With `rng`, the first is entered midway, and finished last."""
         spans = [(n, 0, self._starts[n + 1] - self._starts[n]) for n in scattered(len(self._starts) - 1, rng)]
         spans = [span for span in spans if span[2]]
         if rng and spans:

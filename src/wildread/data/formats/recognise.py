@@ -52,12 +52,11 @@ class LabelSet:
         return sum(not word.ignore for words in labels if isinstance(words, list) for word in words)
 
     @cached_property
-    def _detector(self) -> ImageFinder:
+    def _images(self) -> ImageFinder:
         return ImageFinder(self.path, self._paths, self._root)
 
     def read(self, rng: Random | None = None) -> Iterator[tuple[Entry, bytes | Path] | LabelError]:
         """Each entry, and its image's content or path."""
-        find = self._detector
         for row in self.rows.read(rng):
             if isinstance(row, LabelError):
                 yield row
@@ -65,7 +64,7 @@ class LabelSet:
                 yield LabelError(f"{row.origin}: expected {'outlined words' if self.has_photos else 'one text'}")
             else:
                 try:
-                    yield row, find(row.image) if isinstance(row.image, str) else row.image
+                    yield row, self._images(row.image) if isinstance(row.image, str) else row.image
                 except LabelError as error:
                     yield LabelError(f"{row.origin}: {error}")
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from wildread.data.formats.cells import Line, split, table_lines
+from wildread.data.formats.cells import Line, split_cells, table_lines
 from wildread.data.formats.columns import choose_columns, is_header, is_image_header
 from wildread.data.formats.entry import SUFFIX, Entry, NoLabelsError, Row, mentions_an_image, names_an_image, tidy
 from wildread.data.formats.json_files import parse
@@ -52,7 +52,7 @@ def _separator(lines: list[str], options: LabelOptions) -> str:
         return max(_SEPARATORS, key=following.count)
 
     def fit(mark: str) -> tuple[int, ...]:
-        rows = [cells for line in sample if len(cells := split(line, mark)) > 1]
+        rows = [cells for line in sample if len(cells := split_cells(line, mark)) > 1]
         return sum(map(_is_entry, rows)), sum(is_header(cells, options) for cells in rows[:10]), len(rows)
 
     return max(_SEPARATORS, key=fit)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from wildread.evaluation.stats import wilson_interval
 from wildread.training.finetune.examples import LeftOut
 
-_Z = 1.96
 _ROUGH_UNDER_CROPS, _ROUGH_OVER_POINTS = 50, 15
 
 
@@ -33,9 +33,7 @@ class Comparison:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for `after`."""
-        share, spread = self.after / 100, _Z**2 / self.crops
-        reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
-        return 100 * (share + spread / 2 - reach) / (1 + spread), 100 * (share + spread / 2 + reach) / (1 + spread)
+        return wilson_interval(sum(self.right_after), self.crops)
 
     @property
     def rough(self) -> bool:
