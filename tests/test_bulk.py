@@ -17,12 +17,12 @@ from helpers import WILDREAD, draw, encode, run
 from PIL import Image
 
 from wildread import Reading, Scene, WildreadError
-from wildread.bulk.outcomes import Outcome
-from wildread.bulk.walk import walk
 from wildread.cli import read as command
 from wildread.cli.app import app
-from wildread.cli.output import RowFile
-from wildread.cli.rows import Format, csv_row, text_row
+from wildread.sources.walk import walk
+from wildread.writers.csv import CsvWriter, csv_row
+from wildread.writers.row import Row
+from wildread.writers.text import text_row
 
 NAMES = ["=1+1.png", 'a "café", b.png', "deep/er/x.png", "new\nline.png", "new\\nline.png", "\udcff.png"]
 
@@ -79,10 +79,10 @@ def test_an_image_in_another_format_gets_an_error_row(call, tmp_path):
 
 def test_a_photos_lines_stay_lines():
     lines = [Reading(text, 0.5, []) for text in ("=A1", "Café")]
-    outcome = Outcome("a.png", Scene(lines, lines, [0, 1], (9, 9)))
-    assert text_row(outcome, False) == "=A1\nCafé"
-    assert text_row(outcome, True) == "a.png\t=A1\na.png\tCafé"
-    assert next(csv.reader([csv_row(outcome)])) == ["a.png", "'=A1\nCafé", "0.5", ""]
+    row = Row("a.png", Scene(lines, lines, [0, 1], (9, 9)))
+    assert text_row(row.result.text, None) == "=A1\nCafé\n"
+    assert text_row(row.result.text, row.path) == "a.png\t=A1\na.png\tCafé\n"
+    assert next(csv.reader([csv_row(row)])) == ["a.png", "'=A1\nCafé", "0.5", ""]
 
 
 @pytest.mark.parametrize("name", ["r.jsonl", "r.csv"])
@@ -100,16 +100,16 @@ def test_resuming_from_any_byte_gives_the_same_file(call, crops, monkeypatch, na
 
 def test_a_csv_row_of_several_lines_is_kept_whole_or_not_at_all(tmp_path):
     lines = [Reading(text, 0.5, []) for text in ('say "a"', "b.png,x,1,", "c")]
-    output = RowFile(tmp_path / "r.csv", Format.CSV, False, True)
+    output = CsvWriter(tmp_path / "r.csv", False)
     output.start()
-    output.write(Outcome("a.png", Scene(lines, lines, [0, 1, 2], (9, 9))))
+    output.write(Row("a.png", Scene(lines, lines, [0, 1, 2], (9, 9))))
     output.close()
     whole = (tmp_path / "r.csv").read_bytes()
     assert whole.startswith("path,text".encode("utf-8-sig"))
     for cut in range(len(whole) + 1):
         (tmp_path / "r.csv").write_bytes(whole[:cut])
-        output = RowFile(tmp_path / "r.csv", Format.CSV, False, True)
-        assert [row.path for row in output.written()] == ["a.png"] * (cut == len(whole))
+        output = CsvWriter(tmp_path / "r.csv", False)
+        assert [row.path for row in output.stored()] == ["a.png"] * (cut == len(whole))
         output.close()
 
 
@@ -200,10 +200,10 @@ def test_a_walk_is_in_order_and_holds_no_listing(tmp_path):
         os.link(tmp_path / "0", f"{tmp_path}/{number}é")
     expected = sorted(map(str, tmp_path.iterdir()))
     tracemalloc.start()
-    ordered_map = all(file.path == path for file, path in zip(walk([tmp_path]), expected, strict=True))
+    in_order = all(file.path == path for file, path in zip(walk([tmp_path]), expected, strict=True))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert ordered_map
+    assert in_order
     assert peak < 3000 * 30  # a list of the names would take three times this
 
 

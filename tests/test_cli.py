@@ -10,8 +10,10 @@ import pytest
 from helpers import ROOT, draw, encode, run
 
 from wildread import Reading
-from wildread.bulk.outcomes import Outcome
-from wildread.cli.rows import csv_row, jsonl_row, text_row
+from wildread.writers.csv import csv_row
+from wildread.writers.jsonl import jsonl_row
+from wildread.writers.row import Row
+from wildread.writers.text import text_row
 
 
 @pytest.fixture
@@ -88,16 +90,16 @@ def test_a_missing_extra_says_how_to_install_it():
     [("=1+1", "'=1+1"), ("-17.05", "-17.05"), ("-2+3", "'-2+3"), ("@SUM(A1)", "'@SUM(A1)"), ("a,b", "a,b")],
 )
 def test_text_stays_text_in_a_spreadsheet(text, cell):
-    path, written, *_ = next(csv.reader([csv_row(Outcome(text, Reading(text, 1.0, [])))]))
+    path, written, *_ = next(csv.reader([csv_row(Row(text, Reading(text, 1.0, [])))]))
     assert written == cell
     assert path == cell.replace("'", "./")
 
 
 def test_a_files_name_cannot_drive_the_terminal():
-    outcome = Outcome("a\x1b[2J\n\x9b\udcff\u202e.png", Reading("ok", 1.0, []))
-    for row in (text_row(outcome, True).replace("\t", " "), jsonl_row(outcome), csv_row(outcome)):
+    named = Row("a\x1b[2J\n\x9b\udcff\u202e.png", Reading("ok", 1.0, []))
+    for row in (text_row("ok", named.path)[:-1].replace("\t", " "), jsonl_row(named), csv_row(named)):
         assert row.isprintable()
-    assert json.loads(jsonl_row(outcome))["path"] == outcome.path
+    assert json.loads(jsonl_row(named))["path"] == named.path
 
 
 def test_a_warning_cannot_drive_the_terminal_either(tmp_path):

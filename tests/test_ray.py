@@ -16,11 +16,11 @@ import pytest
 from helpers import WILDREAD, draw, encode
 
 from wildread import WildreadError
-from wildread.bulk.arrow import as_table
 from wildread.bulk.batches import BatchReader
 from wildread.bulk.cluster import connected
-from wildread.bulk.outcomes import FileReader
-from wildread.bulk.walk import walk
+from wildread.bulk.file_reader import FileReader
+from wildread.sources.walk import walk
+from wildread.writers.arrow import as_table
 
 PIPELINE = """
 import json, sys
@@ -115,8 +115,8 @@ def test_rows_equal_a_plain_runs_though_a_worker_is_killed(reader, tmp_path, mon
     assert (driver.returncode, stdout) == (1, b"")
     assert b"notes.txt: skipped" in stderr
     assert stderr.endswith(b"r.parquet: 27 files, 27 new, 1 failed\n")
-    outcomes = map(FileReader(reader, crop=True), walk([Path("in"), Path("slow.png")]))
-    plain = as_table([outcome for outcome in outcomes if outcome.has_row], crop=True).sort_by("path")
+    rows = map(FileReader(reader, crop=True), walk([Path("in"), Path("slow.png")]))
+    plain = as_table([row for row in rows if not row.skipped], crop=True).sort_by("path")
     assert pq.read_table("r.parquet").sort_by("path").to_pylist() == plain.to_pylist()
     assert own.returncode == 0, own.stderr
     assert json.loads(own.stdout) == [plain.to_pylist()[-1] | {"path": "the image", "id": 7}]

@@ -8,8 +8,8 @@ import pytest
 from fontTools.ttLib import TTFont
 
 from wildread import Char, Reading, Scene
-from wildread.bulk import hocr
 from wildread.bulk.drawing import COLOURS, draw, label_font
+from wildread.writers import hocr
 
 
 def box(left, top, right, bottom):

@@ -7,7 +7,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]")
@@ -30,6 +30,23 @@ def read_lines(path: Path, encoding: str | None = None) -> list[str]:
         expected = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise OSError(errno.EILSEQ, f"not text in {expected}; save it as UTF-8", str(path))
     return re.split(r"\r\n|\r|\n", text)
+
+
+@contextmanager
+def locked(lock_file: Path, if_taken: Exception) -> Iterator[None]:
+    """Keep a second process out. The lock ends with this one, however that ends."""
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(lock_file, blocking=False).acquire()
+    except Timeout:
+        raise if_taken from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # on Windows, filelock removes it
+                lock_file.unlink()
 
 
 def clear_drafts(folder: Path) -> None:

@@ -13,8 +13,8 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _AHEAD = 3
-"""Lots waiting for each thread, so that one slow crop doesn't idle the others."""
-_LARGEST_LOT = 8
+"""Batches waiting for each thread, so that one slow crop doesn't idle the others."""
+_LARGEST_BATCH = 8
 """Each hand-over takes a turn at the GIL, so a long stream goes out several jobs at a time."""
 
 
@@ -35,9 +35,9 @@ def ordered_map(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int
     waiting: deque[Future[list[Result]]] = deque()
     try:
         for handed_out in itertools.count():
-            if not (lot := list(itertools.islice(stream, min(1 + handed_out // (4 * threads), _LARGEST_LOT)))):
+            if not (batch := list(itertools.islice(stream, min(1 + handed_out // (4 * threads), _LARGEST_BATCH)))):
                 break
-            waiting.append(pool.submit(lambda lot: [work(job) for job in lot], lot))
+            waiting.append(pool.submit(lambda batch: [work(job) for job in batch], batch))
             if len(waiting) >= threads * _AHEAD:
                 yield from waiting.popleft().result()
         while waiting:

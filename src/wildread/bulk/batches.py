@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from wildread.bulk.outcomes import FileReader, Outcome
-from wildread.bulk.walk import File
+from wildread.bulk.file_reader import FileReader
 from wildread.errors import WildreadError, needing_extra
 from wildread.parallel import ordered_map
 from wildread.reader import Reader
+from wildread.sources.walk import File
 
 with needing_extra("ray", "reading batches"):
     import pyarrow as pa
 
-    from wildread.bulk.arrow import as_table, schema
+    from wildread.writers.arrow import as_table, schema
 
 _SOURCES = ("image", "bytes", "path")
 
@@ -65,8 +65,7 @@ class BatchReader:
 
     def read(self, jobs: Iterable[tuple[File, Any]]) -> pa.Table:
         """One row for each file, given with its image."""
-        outcomes: Iterable[Outcome] = ordered_map(lambda job: self._read(*job), jobs, self._threads)
-        return as_table(outcomes, self._crop)
+        return as_table(ordered_map(lambda job: self._read(*job), jobs, self._threads), self._crop)
 
 
 def _cells(column: Any) -> list[Any]:

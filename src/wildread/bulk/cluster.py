@@ -5,15 +5,17 @@ import logging
 import os
 import pickle
 import socket
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from wildread.bulk.batches import BatchReader, pa
-from wildread.bulk.walk import File
 from wildread.errors import WildreadError, needing_extra
+from wildread.modelzoo.folder import locate
+from wildread.sources.walk import File
 
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -21,7 +23,7 @@ _PRIVATE = {
     # public DNS server, and a local instance listens on that. A driver that joins a cluster takes its node's address.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
-_LOT = {True: 512, False: 32}
+_BATCH = {True: 512, False: 32}
 """The most crops, or photos, in one task: a few seconds' work."""
 
 
@@ -39,14 +41,15 @@ def connected(address: str) -> Iterator[None]:
     # is running. No setting stops that, and Ray Data works without the server, so a local instance goes without.
     no_api_server = patch("ray._private.node.Node.start_api_server") if address == "local" else nullcontext()
     try:
-        with no_api_server:
+        with no_api_server, redirect_stdout(sys.stderr):
             ray.init(address, include_dashboard=False, logging_level=logging.WARNING, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise WildreadError(f"--ray {address}: {error}") from None
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     ray.data.DataContext.get_current().enable_progress_bars = False
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # Ray prints that a worker died
+            yield
     finally:
         ray.shutdown()
 
@@ -66,16 +69,17 @@ def read_on_cluster(files: Iterable[File], *, crop: bool, threads: int, **settin
     """Tables of rows, as workers finish them. A file that was skipped has a row with only its note."""
     import ray
 
+    settings |= {key: _from_anywhere(settings[key]) for key in ("model", "detector") if key in settings}
     gpu = settings.get("device", "cpu").startswith("cuda")
     resources = ray.cluster_resources()
     workers = max(1, int(min(resources.get("CPU", 0) // threads, resources.get("GPU", 0) if gpu else float("inf"))))
-    if not (lots := list(_lots(files, workers, _LOT[crop]))):
+    if not (batches := list(_batches(files, workers, _BATCH[crop]))):
         return
-    rows = ray.data.from_blocks(lots).map_batches(
+    rows = ray.data.from_blocks(batches).map_batches(
         _Worker,
         fn_constructor_args=[Path.cwd()],
         fn_constructor_kwargs={"crop": crop, "threads": threads, **settings},
-        compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=min(workers, len(lots)), max_size=len(lots)),
+        compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=min(workers, len(batches)), max_size=len(batches)),
         batch_size=None,
         batch_format="pyarrow",
         num_cpus=threads,
@@ -87,13 +91,13 @@ def read_on_cluster(files: Iterable[File], *, crop: bool, threads: int, **settin
         raise WildreadError(f"a Ray worker failed: {str(error).strip().splitlines()[-1]}") from None
 
 
-def _lots(files: Iterable[File], workers: int, largest: int) -> Iterator[pa.Table]:
+def _batches(files: Iterable[File], workers: int, largest: int) -> Iterator[pa.Table]:
     """One block a task. They start small, so that a short job is spread too."""
     stream = iter(files)
     for number in itertools.count():
-        if not (lot := list(itertools.islice(stream, min(4 * (1 + number // workers) ** 2, largest)))):
+        if not (chunk := list(itertools.islice(stream, min(4 * (1 + number // workers) ** 2, largest)))):
             return
-        yield pa.table({"files": [pickle.dumps(lot)]})
+        yield pa.table({"files": [pickle.dumps(chunk)]})
 
 
 class _Worker:
@@ -101,5 +105,11 @@ class _Worker:
         self._folder, self._reader = folder, BatchReader(**settings)
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        files = [file for lot in batch["files"].to_pylist() for file in pickle.loads(lot)]
+        files = [file for chunk in batch["files"].to_pylist() for file in pickle.loads(chunk)]
         return self._reader.read((file, self._folder / file.path) for file in files)
+
+
+def _from_anywhere(model: str) -> str:
+    """A folder by its whole path, as a worker starts elsewhere. A name stays, and each node finds its own copy."""
+    folder = locate(model)
+    return str(folder) if folder.is_relative_to(Path(model).expanduser().resolve()) else model

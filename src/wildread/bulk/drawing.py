@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from wildread.bulk.walk import absolute
 from wildread.imaging.load import ImageLike, load_image
 from wildread.results import Reading, Scene
+from wildread.sources.walk import absolute
 
 ENDING = ".drawn.jpg"
 COLOURS = ((0.9, (0, 135, 70)), (0.5, (200, 110, 0)), (0.0, (215, 30, 50)))

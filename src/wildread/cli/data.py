@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from wildread.cli import label_options, options
-from wildread.cli.terminal import printable, progress_bar
+from wildread.cli.terminal import progress_bar
 from wildread.data.label_options import LabelOptions
+from wildread.escaping import printable
 from wildread.modelzoo.configs import RecogniserConfig
 
 if TYPE_CHECKING:

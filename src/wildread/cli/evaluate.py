@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from wildread.cli import label_options, options
-from wildread.cli.terminal import printable, progress_bar, tell
+from wildread.cli.terminal import progress_bar, tell
 from wildread.data.label_options import LabelOptions
+from wildread.escaping import printable
 from wildread.evaluation.protocols import Protocol
 from wildread.reader import Reader
 from wildread.recognition.recogniser import Decoding

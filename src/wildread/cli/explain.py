@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wildread.cli import options
-from wildread.cli.terminal import printable, tell
+from wildread.cli.terminal import tell
 from wildread.errors import WildreadError
+from wildread.escaping import printable
 from wildread.files import replacing
 from wildread.imaging.load import load_picture
 

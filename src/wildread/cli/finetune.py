@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from wildread.cli import label_options
-from wildread.cli.terminal import printable, progress_bar, tell
+from wildread.cli.terminal import progress_bar, tell
 from wildread.data.label_options import LabelOptions
 from wildread.errors import needing_extra
+from wildread.escaping import printable
 
 if TYPE_CHECKING:
     from wildread.training.finetune.outcome import Outcome

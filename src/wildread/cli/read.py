@@ -1,32 +1,27 @@
 """`wildread read`"""
 
 import sys
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from wildread.bulk.drawing import OverlayWriter
-from wildread.bulk.outcomes import FileReader
-from wildread.bulk.walk import without_repeats
+from wildread.bulk.file_reader import FileReader
+from wildread.bulk.job import ADVICE, Job
 from wildread.cli import options
-from wildread.cli.job import Job
-from wildread.cli.output import RowFile
-from wildread.cli.rows import SUFFIXES, Format
-from wildread.cli.terminal import tell
+from wildread.cli.terminal import progress_bar, tell
 from wildread.errors import WildreadError
-from wildread.modelzoo.folder import locate
-from wildread.parallel import ordered_map
 from wildread.reader import Reader
 from wildread.recognition.recogniser import Decoding
-
-if TYPE_CHECKING:
-    from wildread.cli.parts import PartFolder
+from wildread.writers.formats import RESUMABLE, SUFFIXES, Format
 
 _OUTPUT = "Output"
-_RESUMABLE = (Format.JSONL, Format.CSV, Format.PARQUET)
+_REPORT_SECONDS = 60
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports these signals
 
 
@@ -74,48 +69,23 @@ def read(
     overlays = OverlayWriter(draw, paths) if draw else None
     lone = len(paths) == 1 and not paths[0].is_dir()  # else the threads each take their own files
     read_file = FileReader(reader, crop, min_confidence, overlays, reader.threads if lone else 1, **constraints)
-    if ray:
-        from wildread.bulk import cluster
 
-    with ExitStack() as stack:
-        real_out = str(out.resolve()) if out else None
-        job = Job(
-            without_repeats(paths) if out else paths, lambda p: p == real_out or bool(overlays and overlays.holds(p))
-        )
-        stack.callback(job.close)
-        output = _open(out, form, crop, with_path=not lone)
-        stack.callback(output.close)
-        if resume:
-            try:
-                job.go_on_from(output.written())
-            except ValueError as error:
-                raise WildreadError(f"can't resume {out}: {error}") from None
-        elif out and not overwrite and not output.is_empty():
-            going_on = "--resume to go on with it, or " if form in _RESUMABLE else ""
-            raise WildreadError(f"{out} is not empty; add {going_on}--overwrite to replace it")
-        if ray:
-            stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints that a worker died
-            stack.enter_context(cluster.connected(ray))
-        stack.enter_context(_writing(output, resumable=bool(out) and form in _RESUMABLE))
-        if output.on_disk:  # elsewhere the rows show progress, and a bar would cut into them
-            stack.enter_context(job.showing_progress())
-
-        if isinstance(output, RowFile) or not ray:
-            for outcome in stack.enter_context(closing(ordered_map(read_file, job.files(), reader.threads))):  # type: ignore[type-var]
-                if outcome.has_row:
-                    output.write(outcome)
-                job.record(outcome.path, outcome.has_row, outcome.error, outcome.note)
-        else:
-            settings |= {"model": _from_anywhere(model), "device": device, "min_confidence": min_confidence}
-            settings |= {} if crop else {"detector": _from_anywhere(detector)}
-            for table in cluster.read_on_cluster(
-                job.files(), crop=crop, threads=threads or 1, **settings, **constraints
-            ):
-                cells = table.select(["path", "text", "error", "note"]).to_pylist()
-                have_rows = [cell["text"] is not None or bool(cell["error"]) for cell in cells]
-                output.write_table(table.filter(have_rows))
-                for cell, has_row in zip(cells, have_rows, strict=True):
-                    job.record(cell["path"], has_row, cell["error"], cell["note"])
+    with Job(paths, out, lambda path: bool(overlays and overlays.holds(path))) as job:
+        job.open(form, crop, not lone, resume, overwrite)
+        try:
+            with _showing_progress(job):
+                if ray:
+                    settings |= {"model": model, "device": device, "min_confidence": min_confidence}
+                    settings |= {} if crop else {"detector": detector}
+                    job.run_on_cluster(ray, crop=crop, threads=threads or 1, **settings, **constraints)
+                else:
+                    job.run(read_file, reader.threads)
+        except BrokenPipeError:
+            raise Exit(_PIPE_CLOSED) from None
+        except KeyboardInterrupt:
+            if job.resumable:
+                tell(f"stopped; {ADVICE}")
+            raise Exit(_INTERRUPTED) from None
 
     if not job.rows:
         tell(f"no image in {', '.join(map(str, paths))}")
@@ -140,47 +110,36 @@ def _check(form: Format, out: Path | None, resume: bool, overwrite: bool, draw: 
         (form is Format.PARQUET and not out, "--format parquet needs --out"),
         ((resume or overwrite) and not out, "--resume and --overwrite need --out"),
         (resume and overwrite, "give --resume or --overwrite, not both"),
-        (resume and form not in _RESUMABLE, f"--resume needs one row a file ({', '.join(_RESUMABLE)}), not {form}"),
+        (resume and form not in RESUMABLE, f"--resume needs one row a file ({', '.join(RESUMABLE)}), not {form}"),
     ):
         if wrong:
             raise WildreadError(message)
 
 
-def _open(out: Path | None, form: Format, crop: bool, with_path: bool) -> "RowFile | PartFolder":
-    if out and form is Format.PARQUET:
-        from wildread.cli.parts import PartFolder
-
-        return PartFolder(out, crop)
-    return RowFile(out, form, crop, with_path)
-
-
 @contextmanager
-def _writing(output: "RowFile | PartFolder", resumable: bool) -> Iterator[None]:
-    """However the run ends, the rows so far are kept."""
-    advice = "the rows so far are kept, and --resume goes on from them"
-    try:
-        output.start()
-        try:
+def _showing_progress(job: Job) -> Iterator[None]:
+    """A bar on a terminal. In a log, a line a minute."""
+    due = time.monotonic() + _REPORT_SECONDS
+
+    def report() -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + _REPORT_SECONDS
+            tell(f"{job.rows:,} rows so far")
+
+    def count() -> None:
+        with suppress(OSError):
+            total = job.count()
+            bar.update(task, total=total, description=f"reading {total:,} files")
+
+    if not job.writer.on_disk:  # the rows show progress, and a bar would cut into them
+        yield
+    elif not sys.stderr.isatty():
+        job.on_progress = report
+        yield
+    else:
+        with progress_bar() as bar:
+            task = bar.add_task("reading", total=None, completed=job.earlier)
+            threading.Thread(target=count, daemon=True).start()  # so that the first row needn't wait for it
+            job.on_progress = lambda: bar.advance(task)
             yield
-        except BaseException:
-            with suppress(OSError):
-                output.finish()
-            raise
-        output.finish()
-    except BrokenPipeError:
-        raise Exit(_PIPE_CLOSED) from None
-    except KeyboardInterrupt:
-        if resumable:
-            tell(f"stopped; {advice}")
-        raise Exit(_INTERRUPTED) from None
-    except (OSError, WildreadError) as error:
-        if not resumable:
-            raise
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        raise WildreadError(f"{cause}; {advice}") from None
-
-
-def _from_anywhere(model: str) -> str:
-    """A folder by its whole path, as a worker starts elsewhere. A name stays, and each node finds its own copy."""
-    folder = locate(model)
-    return str(folder) if folder.is_relative_to(Path(model).expanduser().resolve()) else model

@@ -1,23 +1,12 @@
 """Messages and progress on stderr."""
 
 import sys
-import unicodedata
 from typing import TYPE_CHECKING
+
+from wildread.escaping import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-_DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
-
-
-def printable(text: str) -> str:
-    """Spell out anything in a file's name that a terminal would obey, or that would break a line."""
-    if text.isprintable():
-        return text
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in _DIRECTION_MARKS else c
-        for c in text
-    )
 
 
 def tell(message: str) -> None:

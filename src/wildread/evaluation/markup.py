@@ -1,7 +1,6 @@
-"""Pieces of a self-contained HTML page. Every text passes through `text`, so that it stays text."""
+"""Pieces of a self-contained HTML page. Every text passes through `markup`, so that it stays text."""
 
 import base64
-import html
 import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from wildread.errors import WildreadError
+from wildread.escaping import markup
 from wildread.files import replacing
 from wildread.imaging.prepare import Pixels
 
@@ -36,21 +36,18 @@ mark { background: #f6b26b; color: black; }
 """
 
 
-def text(plain: str) -> str:
-    """Control characters, and bytes of a file's name that are no text, are spelt out."""
-    return html.escape("".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain))
-
-
 def picture(pixels: Pixels, description: str) -> str:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "PNG")
-    return f'<img alt="{text(description)}" src="data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}">'
+    return f'<img alt="{markup(description)}" src="data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}">'
 
 
 def card(pixels: Pixels, caption: str, origin: str) -> str:
     """`caption` is markup. Folders are left out of `origin`, as a page may be passed on."""
     places = ": ".join(part.replace("\\", "/").rpartition("/")[2] for part in origin.split(": "))
-    return f"<figure>{picture(pixels, places)}<figcaption>{caption}<small>{text(places)}</small></figcaption></figure>"
+    return (
+        f"<figure>{picture(pixels, places)}<figcaption>{caption}<small>{markup(places)}</small></figcaption></figure>"
+    )
 
 
 def cards(figures: Iterable[str]) -> str:
@@ -59,7 +56,7 @@ def cards(figures: Iterable[str]) -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The rows' cells are markup."""
-    head = "".join(f'<th scope="col">{text(name)}</th>' for name in header)
+    head = "".join(f'<th scope="col">{markup(name)}</th>' for name in header)
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>\n" for row in rows)
     return f'<div class="wide"><table><tr>{head}</tr>\n{body}</table></div>'
 
@@ -78,8 +75,8 @@ def write_page(path: Path, title: str, parts: Iterable[str]) -> None:
     head = (
         f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f'<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{text(title)}</title><style>{_STYLE}</style>"
+        f"<title>{markup(title)}</title><style>{_STYLE}</style>"
     )
-    body = "\n".join([f"<h1>{text(title)}</h1>", *parts])
+    body = "\n".join([f"<h1>{markup(title)}</h1>", *parts])
     with replacing(path) as draft:
         draft.write_text(f'<!doctype html>\n<html lang="en"><head>{head}</head>\n<body>{body}</body></html>\n', "utf-8")

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
+from wildread.escaping import markup
 from wildread.evaluation.corruption import CORRUPTIONS, Robustness, corrupt
 from wildread.evaluation.details import PRECISIONS, Details, Mistake
-from wildread.evaluation.markup import card, cards, picture, table, text, write_page
+from wildread.evaluation.markup import card, cards, picture, table, write_page
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.run import Report
 from wildread.evaluation.tables import score_tables
@@ -23,10 +24,10 @@ def write_report(path: Path, report: Report, model: str) -> None:
 
 def _parts(report: Report) -> Iterator[str]:
     for header, *rows in score_tables(report):
-        yield table(header, ([text(cell) for cell in row] for row in rows))
+        yield table(header, ([markup(cell) for cell in row] for row in rows))
     for name, score in report.sets.items():
         details = report.details[name]
-        yield f"<h2>{text(name)}</h2>"
+        yield f"<h2>{markup(name)}</h2>"
         if score.errors:
             yield f"<p><strong>Images that couldn't be read, and count as wrong: {len(score.errors):,}.</strong></p>"
         yield from _acceptance(details, "found words" if name in report.photos else "crops")
@@ -67,7 +68,7 @@ def _lengths(details: Details) -> str:
 
 def _confusions(details: Details) -> str:
     def shown(character: str) -> str:
-        return {"": "<em>nothing</em>", " ": "<em>space</em>"}.get(character, f"<samp>{text(character)}</samp>")
+        return {"": "<em>nothing</em>", " ": "<em>space</em>"}.get(character, f"<samp>{markup(character)}</samp>")
 
     rows = [[*map(shown, pair), f"{count:,}"] for pair, count in details.confusions.most_common(_MOST_CONFUSIONS)]
     return "<h3>Confused characters</h3>" + (table(["label", "read as", "times"], rows) if rows else "<p>None.</p>")
@@ -81,7 +82,7 @@ def _corruptions(result: Robustness) -> Iterator[str]:
         return picture(pixels if level is None else corrupt(pixels, kind, level, 0), "an example") + figure
 
     rows = [
-        [f"{kind}<br><small>{text(unit)}</small>", cell(result.clean, kind, None)]
+        [f"{kind}<br><small>{markup(unit)}</small>", cell(result.clean, kind, None)]
         + [cell(accuracy, kind, level) for accuracy, level in zip(result.accuracy[kind], levels, strict=True)]
         for kind, (_, levels, unit) in CORRUPTIONS.items()
     ]
@@ -100,5 +101,5 @@ def _marked(one: str, other: str, protocol: Protocol) -> str:
     """One text, with the characters marked where it differs from the other in a way that the protocol counts."""
     keys = [[protocol.normalise(character) for character in each] for each in (one, other)]
     differing = {edit.src_pos for edit in Levenshtein.editops(*keys) if edit.tag != "insert" and keys[0][edit.src_pos]}
-    shown = "".join(f"<mark>{text(c)}</mark>" if n in differing else text(c) for n, c in enumerate(one))
+    shown = "".join(f"<mark>{markup(c)}</mark>" if n in differing else markup(c) for n, c in enumerate(one))
     return f"<samp>{shown}</samp>" if one else "<em>nothing</em>"

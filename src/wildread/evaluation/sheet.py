@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from wildread.escaping import markup
 from wildread.evaluation.check import Check, Thumbnail
-from wildread.evaluation.markup import card, cards, text, write_page
+from wildread.evaluation.markup import card, cards, write_page
 
 
 def write_sheet(path: Path, check: Check) -> None:
@@ -14,9 +15,9 @@ def write_sheet(path: Path, check: Check) -> None:
 
 
 def _card(thumbnail: Thumbnail) -> str:
-    label = f"<samp>{text(thumbnail.crop.text)}</samp>" if thumbnail.crop.text else "<em>nothing</em>"
+    label = f"<samp>{markup(thumbnail.crop.text)}</samp>" if thumbnail.crop.text else "<em>nothing</em>"
     return card(
         thumbnail.picture,
-        label + "".join(f"<br><mark>{text(p.kind)}</mark>" for p in thumbnail.problems),
+        label + "".join(f"<br><mark>{markup(p.kind)}</mark>" for p in thumbnail.problems),
         thumbnail.crop.name,
     )

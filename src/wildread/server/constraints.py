@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 
-from wildread.bulk.outcomes import FileReader, Outcome
-from wildread.bulk.walk import File
+from wildread.bulk.file_reader import FileReader
 from wildread.errors import ConstraintError
 from wildread.imaging.prepare import Pixels
 from wildread.reader import Reader
 from wildread.server.parameters import ReadParameters
 from wildread.server.work import Gone, Work
+from wildread.sources.walk import File
+from wildread.writers.row import Row
 
-Read = Callable[[Pixels, str], Outcome]
+Read = Callable[[Pixels, str], Row]
 
 _KEPT = 8
 

@@ -74,7 +74,7 @@ class RunFolder:
         return [json.loads(line) for line in lines if line.endswith("\n")]
 
     def note_start(self, recipe: Path, history: dict[str, Any], left_out: dict[str, list[str]]) -> None:
-        for path, content in ((self.recipe, recipe.read_bytes()), (self.history, json.dumps(history).encode())):
+        for path, content in ((self.history, json.dumps(history).encode()), (self.recipe, recipe.read_bytes())):
             with replacing(path) as draft:
                 draft.write_bytes(content)
         lines = "".join(f"{origin}: {reason}\n" for reason, origins in left_out.items() for origin in origins)

@@ -9,11 +9,10 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 from accelerate.utils import DistributedDataParallelKwargs
-from filelock import FileLock, Timeout
 from safetensors.torch import load_file
 
 from wildread.errors import RecipeError
-from wildread.files import clear_drafts
+from wildread.files import clear_drafts, locked
 from wildread.modelzoo.folder import ModelFolder, check_name_is_free
 from wildread.parallel import usable_cores
 from wildread.training.accel.echo import echoed
@@ -31,21 +30,18 @@ def train(recipe_path: Path, out: Path, watch: Watcher = lambda progress, row: N
     """Returns the model folder. Of several processes, only the first writes anything, and the rest return None."""
     check_name_is_free(out)
     recipe, run, accelerator = read_recipe(recipe_path), RunFolder(out), make_accelerator()
-    try:
-        if not accelerator.is_main_process:
-            logging.getLogger("wildread").setLevel(logging.ERROR)
-            fit(recipe, run, accelerator, watch)
-            return None
-        if out.exists() and not run.lock.exists() and not run.checkpoint.exists() and any(out.iterdir()):
-            raise RecipeError(f"{out} has files in it and is not a training run; choose another folder")
-        with FileLock(run.lock, blocking=False):
-            task = fit(recipe, run, accelerator, watch, recipe_path)
-            log.info("Exporting.")
-            task.network.load_state_dict(load_file(run.best))
-            history = with_tally(json.loads(run.history.read_bytes()), read_header(run.best)[1])
-            task.export(run.model, history)
-    except Timeout:
-        raise RecipeError(f"another run is writing to {out}") from None
+    if not accelerator.is_main_process:
+        logging.getLogger("wildread").setLevel(logging.ERROR)
+        fit(recipe, run, accelerator, watch)
+        return None
+    if out.exists() and any(out.iterdir()) and not any(p.exists() for p in (run.lock, run.history, run.checkpoint)):
+        raise RecipeError(f"{out} has files in it and is not a training run; choose another folder")
+    with locked(run.lock, RecipeError(f"another run is writing to {out}")):
+        task = fit(recipe, run, accelerator, watch, recipe_path)
+        log.info("Exporting.")
+        task.network.load_state_dict(load_file(run.best))
+        history = with_tally(json.loads(run.history.read_bytes()), read_header(run.best)[1])
+        task.export(run.model, history)
     return run.model
 
 

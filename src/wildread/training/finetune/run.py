@@ -14,6 +14,7 @@ from wildread.backends.onnx import OnnxBackend
 from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.data.sample import Sample
 from wildread.errors import LabelError, WildreadError
+from wildread.escaping import encodable
 from wildread.evaluation.protocols import Protocol
 from wildread.export.recogniser import export
 from wildread.imaging.load import ImageLike
@@ -150,7 +151,7 @@ def _right(reader: Reader, trial: _Trial) -> list[bool]:
 
 
 def _history(base: ModelFolder, data: Sequence[Path], crops: int) -> dict[str, Any]:
-    names = [path.resolve().name.encode(errors="backslashreplace").decode() for path in data]
+    names = [encodable(path.resolve().name) for path in data]
     credit = (
         f"Then fine-tuned on {crops:,} crops from {', '.join(f'`{name}`' for name in names)}, whose terms apply too. "
         "Words that recur in their labels are in the word table."

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 
 
-class Tally:
+class NameCounter:
     """Counts names in a temporary database, which moves to disk past a megabyte. It serves one thread."""
 
     def __init__(self, names: Iterable[str] = ()) -> None:

@@ -1,10 +1,11 @@
-"""Outcomes as Arrow tables, with the columns of a JSONL row."""
+"""Rows as Arrow tables, with the columns of a JSONL row."""
 
 from collections.abc import Iterable
 
 import pyarrow as pa
 
-from wildread.bulk.outcomes import Outcome
+from wildread.escaping import encodable
+from wildread.writers.row import Row
 
 _TEXT = [("text", pa.string()), ("confidence", pa.float64())]
 _POLYGON = ("polygon", pa.list_(pa.list_(pa.float64())))
@@ -30,8 +31,8 @@ def schema(crop: bool) -> pa.Schema:
     return pa.schema([path, *(_READING if crop else _SCENE), *problems])
 
 
-def as_table(outcomes: Iterable[Outcome], crop: bool) -> pa.Table:
-    rows = [outcome.to_dict() for outcome in outcomes]
-    for row in rows:  # Arrow's strings are UTF-8, and a file's name need not be
-        row |= {key: row[key].encode(errors="backslashreplace").decode() for key in _NAMING if row.get(key)}
-    return pa.Table.from_pylist(rows, schema(crop))
+def as_table(rows: Iterable[Row], crop: bool) -> pa.Table:
+    records = [row.to_dict() for row in rows]
+    for record in records:  # Arrow's strings are UTF-8, and a file's name need not be
+        record |= {key: encodable(record[key]) for key in _NAMING if record.get(key)}
+    return pa.Table.from_pylist(records, schema(crop))

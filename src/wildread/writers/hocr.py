@@ -3,9 +3,11 @@
 import itertools
 import math
 import re
-from html import escape
 
+from wildread.escaping import markup
 from wildread.results import Polygon, Reading, Scene
+from wildread.writers.row import Row
+from wildread.writers.stream import StreamWriter
 
 HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE html>
@@ -19,7 +21,19 @@ HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 <body>
 """
 FOOT = "</body>\n</html>\n"
-_NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+class HocrWriter(StreamWriter):
+    foot, _pages = FOOT, 0
+
+    def head(self) -> str:
+        return HEAD
+
+    def render(self, row: Row) -> str:
+        if row.result is None:
+            return ""
+        self._pages += 1
+        return page(row.result, row.path, self._pages - 1)
 
 
 def page(result: Scene | Reading, name: str, number: int = 0) -> str:
@@ -29,7 +43,8 @@ def page(result: Scene | Reading, name: str, number: int = 0) -> str:
 
     def opening(tag: str, kind: str, *properties: str) -> str:
         unique = f"{kind.partition('_')[2]}_{number + 1}_{next(ids)}"
-        return f"<{tag} class='{kind}' id='{unique}' title='{_escaped('; '.join(properties))}'>"  # Tesseract's quotes
+        title = markup("; ".join(properties)).replace("&quot;", '"')  # Tesseract's quotes, which some parsers expect
+        return f"<{tag} class='{kind}' id='{unique}' title='{title}'>"
 
     words_of: list[list[Reading]] = [[] for _ in scene.lines]
     for word, line_number in zip(scene.words, scene.line_numbers, strict=True):
@@ -43,10 +58,10 @@ def page(result: Scene | Reading, name: str, number: int = 0) -> str:
         parts.append(" " + opening("div", "ocr_carea", box) + opening("p", "ocr_par", box))
         parts.append("  " + opening("span", "ocr_line", box, *([f"textangle {line.angle}"] if line.angle else [])))
         for word in words:
-            sureness = f"x_wconf {round(100 * word.confidence)}"
+            confidence = f"x_wconf {round(100 * word.confidence)}"
             outline = "poly " + " ".join(f"{x} {y}" for x, y in _within(word.polygon, scene.size))
-            start = opening("span", "ocrx_word", _bbox(word.polygon, scene.size), sureness, outline)
-            parts.append(f"   {start}{_escaped(word.text)}</span>")
+            start = opening("span", "ocrx_word", _bbox(word.polygon, scene.size), confidence, outline)
+            parts.append(f"   {start}{markup(word.text)}</span>")
         parts += ["  </span>", " </p></div>"]
     return "\n".join([*parts, "</div>\n"])
 
@@ -82,7 +97,3 @@ def _within(polygon: Polygon, size: tuple[int, int]) -> list[tuple[int, int]]:
 def _bbox(polygon: Polygon, size: tuple[int, int]) -> str:
     left, top, right, bottom = _bounds(polygon)
     return "bbox " + " ".join(f"{x} {y}" for x, y in _within([(left, top), (right, bottom)], size))
-
-
-def _escaped(text: str) -> str:
-    return escape(_NOT_XML.sub(lambda match: ascii(match[0])[1:-1], text), quote=False).replace("'", "&#39;")

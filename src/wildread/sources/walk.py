@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from wildread.bulk.tally import Tally
+from wildread.sources.names import NameCounter
 
 
 class File(NamedTuple):
@@ -51,7 +51,7 @@ def _under(folder: Path, above: tuple[Path, ...], is_output: Callable[[str], boo
         return
     try:
         with os.scandir(folder) as entries:
-            names = Tally(entry.name for entry in entries)
+            names = NameCounter(entry.name for entry in entries)
     except OSError as error:
         yield File(str(folder), error=f"{folder}: {error.strerror or error}")
         return

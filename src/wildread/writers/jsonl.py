@@ -1,0 +1,39 @@
+"""JSON Lines."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from wildread.writers.row import Row, StoredRow
+from wildread.writers.stream import StreamWriter
+
+_JSONL_START = b'{"path": '
+
+
+class JsonlWriter(StreamWriter):
+    def render(self, row: Row) -> str:
+        return jsonl_row(row) + "\n"
+
+    def parse(self, lines: Iterable[bytes]) -> Iterator[StoredRow]:
+        end = 0
+        for number, line in enumerate(lines, 1):
+            end += len(line)
+            if not line.strip():
+                continue
+            # A power cut can leave zeros at the end.
+            if not line.endswith(b"\n") and _JSONL_START.startswith(line.rstrip(b"\0")[: len(_JSONL_START)]):
+                return
+            try:
+                row = json.loads(line)
+                stored = StoredRow(row["path"] + "", "error" in row, end)
+                same_kind = stored.failed or ("chars" if self.crop else "words") in row
+            except (ValueError, KeyError, TypeError):
+                raise ValueError(f"line {number} is not one of wildread's rows") from None
+            if not same_kind or not line.endswith(b"\n"):
+                raise ValueError(f"line {number} is not the row of a {'crop' if self.crop else 'photo'}")
+            yield stored
+
+
+def jsonl_row(row: Row) -> str:
+    fields = row.to_dict()
+    line = json.dumps(fields, ensure_ascii=False)
+    return line if line.isprintable() else json.dumps(fields)
