@@ -18,6 +18,7 @@ from torch import nn
 
 from wildread.backends.onnx import OnnxBackend
 from wildread.export.onnx import write_graphs
+from wildread.export.recogniser import RecogniserExporter
 from wildread.modelzoo.configs import RecogniserConfig
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import Decoding, TextRecogniser
@@ -66,7 +67,7 @@ def model_settings(name):
 def report(row, network):
     result = {"row": row, "parameters": sum(parameter.numel() for parameter in network.parameters())}
     with tempfile.TemporaryDirectory() as folder:
-        backend = OnnxBackend(write_graphs(network.cpu(), Path(folder)))
+        backend = OnnxBackend(write_graphs(RecogniserExporter.graphs(network.cpu()), Path(folder)))
     decoding = Decoding.CTC if network.config.ctc_head else Decoding.PAPER  # both are greedy
     pipeline = TextRecogniser(RecognitionModel(backend, network.config), rotate=False, decoding=decoding)
     for group, members in groups.items():

@@ -1,6 +1,5 @@
 import json
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -8,7 +7,6 @@ from helpers import draw, encode, run
 
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scores import SetScore, calibration_error
-from wildread.export.calibration import fit_logistic
 
 
 @pytest.mark.parametrize(
@@ -36,13 +34,6 @@ def test_calibration_error():
     assert calibration_error([0.95] * 10 + [0.25] * 4, [True] * 9 + [False] + [True] + [False] * 3) == pytest.approx(
         50 / 14
     )
-
-
-def test_the_logistic_fit_finds_known_weights():
-    generator, true = np.random.default_rng(0), np.array([0.5, 2, -1])
-    rows = generator.normal(size=(8000, 3))
-    right = generator.random(8000) < 1 / (1 + np.exp(-rows @ true))
-    assert fit_logistic(rows, right, np.zeros(3)) == pytest.approx(true, abs=0.1)
 
 
 def test_the_command_takes_the_plain_mean_over_a_folder_of_sets(tmp_path):

@@ -14,6 +14,7 @@ from wildread.explain import Explainer, draw_figure
 from wildread.explain.figure import _drawable
 from wildread.explain.panels import heated, panels, warped, with_points
 from wildread.export.onnx import write_graphs
+from wildread.export.recogniser import RecogniserExporter
 from wildread.imaging.prepare import prepare
 from wildread.modelzoo.configs import parse_config
 from wildread.modelzoo.folder import CONFIG, SHIPPED, WORDS
@@ -35,7 +36,7 @@ def untrained(preset, folder, **changes):
     network = build(parse_config(PRESETS[preset].to_dict() | one_pass | changes)).eval()
     if getattr(network, "tps", None):
         torch.nn.init.normal_(network.tps.aipe.offset.weight, std=0.5)
-    graphs = {name: path.name for name, path in write_graphs(network, folder).items()}
+    graphs = {name: path.name for name, path in write_graphs(RecogniserExporter.graphs(network), folder).items()}
     config = json.loads((SHIPPED / "vst" / CONFIG).read_bytes())
     (folder / CONFIG).write_text(json.dumps(config | {"network": network.config.to_dict(), "graphs": graphs}))
     shutil.copy(SHIPPED / "vst" / WORDS, folder)

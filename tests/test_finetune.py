@@ -17,7 +17,6 @@ from wildread.backends.onnx import OnnxBackend
 from wildread.backends.torch import with_weights
 from wildread.data.labels import LabelledCrop
 from wildread.errors import LabelError, ModelError, WildreadError
-from wildread.export.calibration import fit_logistic
 from wildread.imaging.prepare import Orientation
 from wildread.modelzoo.folder import SHIPPED, WEIGHTS, WORDS, ModelFolder
 from wildread.nn.build import build
@@ -268,14 +267,6 @@ def test_replay_needs_only_the_shipped_fonts_and_spares_a_new_script(base):
 def test_recurring_words_join_the_prior_but_codes_do_not(base):
     table = with_own_words(base.file(WORDS), ["Zorvex 5mg", "ZORVEX: 10mg", "Quibbo", "Quibbo", "AB12 x", "AB12 y"])
     assert [bool(table.zipf(word)) for word in ("zorvex", "garden", "quibbo", "ab12")] == [True, True, False, False]
-
-
-def test_a_refit_from_few_crops_stays_near_the_earlier_fit():
-    def refit(count):
-        return fit_logistic(np.ones((count, 1)), np.arange(count) % 2 == 0, np.array([3.0]), stiffness=20)[0]
-
-    assert refit(4) > 2.9
-    assert abs(refit(4000)) < 0.1
 
 
 @pytest.mark.parametrize(

@@ -9,18 +9,19 @@ from wildread import ModelError
 from wildread.backends.onnx import OnnxBackend
 from wildread.backends.torch import TorchBackend
 from wildread.data.sample import Sample
-from wildread.export.onnx import check_graphs, write_graphs
+from wildread.export.onnx import check_graph, write_graphs
+from wildread.export.recogniser import RecogniserExporter
 from wildread.imaging.prepare import Bucket, Orientation, prepare
 from wildread.imaging.rectify import box_fiducials
 from wildread.modelzoo.configs import parse_config
 from wildread.modelzoo.presets import PRESETS
 from wildread.nn.attention import FeedForward, SelfAttention
 from wildread.nn.build import build
-from wildread.nn.linear import folded
-from wildread.nn.winograd import Conv3x3
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import Decoding, TextRecogniser
 from wildread.text.alphabet import Alphabet
+from wildread.training.accel.attention import FastSelfAttention, folded
+from wildread.training.accel.kernels import use_training_kernels
 from wildread.training.optimisers import make_optimisers
 from wildread.training.recipe import OptimiserSettings
 from wildread.training.tasks.recognition.batches import collate
@@ -96,7 +97,7 @@ def test_overfits_a_few_words(name):
 @pytest.mark.parametrize("name", PRESETS)
 def test_onnx_equals_torch_at_several_widths_and_batch_sizes(name, tmp_path):
     network = stir(network_of(name, band_head="compact" in name)).eval()
-    backend = OnnxBackend(write_graphs(network, tmp_path))
+    backend = OnnxBackend(write_graphs(RecogniserExporter.graphs(network), tmp_path))
     for size, width in ((1, 48), (3, 76), (2, 200)):
         images = torch.randint(256, (size, 32, width, 3), dtype=torch.uint8)
         with torch.no_grad():
@@ -112,22 +113,32 @@ def test_onnx_equals_torch_at_several_widths_and_batch_sizes(name, tmp_path):
 
 def test_export_fails_when_the_graph_disagrees(tmp_path):
     network = network_of("vst-compact").eval()
-    graphs = write_graphs(network, tmp_path)
+    graphs = RecogniserExporter.graphs(network)
+    paths = write_graphs(graphs, tmp_path)
     network.classifiers[-1].classify.bias.data[5] += 0.1
     with pytest.raises(ModelError, match="disagree on 'slots'"):
-        check_graphs(network, graphs)
+        check_graph(graphs["encoder"], paths["encoder"])
 
 
 @pytest.mark.parametrize("shape", [(9, 64, 4, 28), (9, 48, 6, 21), (1, 50, 33, 35), (400, 48, 1, 3)])
 def test_winograd_gives_a_plain_convolution_and_its_gradients(shape):
     torch.manual_seed(0)
-    layer, x = Conv3x3(shape[1], 20), torch.randn(shape, requires_grad=True)
+    layer, x = torch.nn.Conv2d(shape[1], 20, 3, padding=1, bias=False), torch.randn(shape, requires_grad=True)
+    use_training_kernels(layer)
     quick, plain = layer(x), torch.nn.functional.conv2d(x, layer.weight, padding=1)
     assert "Convolution" not in quick.grad_fn.name()
     downstream = torch.randn_like(plain)
     results = [(y, *torch.autograd.grad(y, (x, layer.weight), downstream)) for y in (quick, plain)]
     for ours, theirs in zip(*results, strict=True):
         assert (ours - theirs).abs().max() < 3e-4 * theirs.std()
+
+
+def test_training_kernels_keep_a_networks_names_and_results():
+    plain, fast, images = network_of("vst-compact"), network_of("vst-compact"), torch.randint(256, (8, 32, 80, 3))
+    use_training_kernels(fast)
+    assert isinstance(fast.visual[0], FastSelfAttention)
+    assert list(fast.state_dict()) == list(plain.state_dict())
+    torch.testing.assert_close(fast.encode(images), plain.encode(images), atol=1e-3, rtol=0)
 
 
 def test_a1_and_a2_share_weights():
@@ -174,7 +185,7 @@ def test_encoder_layouts_of_table_1(layout):
 @pytest.mark.parametrize("causal", [False, True])
 def test_attention_in_bfloat16_agrees_with_float32(causal):
     torch.manual_seed(0)
-    attention, x = SelfAttention(32, 4, causal), torch.randn(2, 9, 32)
+    attention, x = FastSelfAttention(32, 4, causal), torch.randn(2, 9, 32)
     attention.qkv.weight.data *= 3
     with torch.autocast("cpu", torch.bfloat16):
         rough = attention(x)

@@ -34,3 +34,28 @@ def test_a_mistake_is_named(tmp_path, model, rest, message):
 def test_paths_start_from_the_recipes_folder(tmp_path):
     (tmp_path / "r.toml").write_text(BASE.format(model="", rest="[data]\nfonts = ['fonts']"))
     assert read_recipe(tmp_path / "r.toml").data.fonts == (tmp_path / "fonts",)
+
+
+def test_a_recipe_includes_others_and_is_stored_complete(tmp_path):
+    (tmp_path / "shared").mkdir()
+    (tmp_path / "run").mkdir()
+    shared = "start = 'vst'\n[data]\nfonts = ['fonts']\nreal_share = 0.1\nkinds = {word = 1}\nreal = [{path = 'é'}]"
+    (tmp_path / "shared/a.toml").write_text(shared, "utf-8")
+    own = "include = ['shared/a.toml']\nbudget.samples = 5\n[data]\nreal_share = 0.5\nkinds = {plate = 1}"
+    (tmp_path / "r.toml").write_text(own + "\n[model]\nread_from = 'secondary'")
+    recipe = read_recipe(tmp_path / "r.toml")
+    assert recipe.data.fonts == (tmp_path / "shared/fonts",)
+    assert (recipe.data.real_share, recipe.data.kinds) == (0.5, {"plate": 1})
+    (tmp_path / "shared/a.toml").unlink()
+    (tmp_path / "run/recipe.toml").write_text(recipe.to_toml(), "utf-8")
+    assert read_recipe(tmp_path / "run/recipe.toml") == recipe
+
+
+@pytest.mark.parametrize(
+    ("included", "message"), [("include = 'r.toml'", "includes itself"), ("=", "a.toml: .*line 1")]
+)
+def test_a_fault_in_an_included_recipe_is_named(tmp_path, included, message):
+    (tmp_path / "r.toml").write_text("include = 'a.toml'")
+    (tmp_path / "a.toml").write_text(included)
+    with pytest.raises(RecipeError, match=message):
+        read_recipe(tmp_path / "r.toml")

@@ -99,7 +99,7 @@ def test_strtrans_trains_for_a_budget_in_minutes_and_reads(tmp_path):
 
 def test_a_finished_run_goes_on_with_a_changed_recipe(tmp_path, monkeypatch):
     histories, folder = [], RunFolder(tmp_path / "run")
-    monkeypatch.setattr("wildread.training.tasks.task.export", lambda *arguments: histories.append(arguments[-1]))
+    monkeypatch.setattr("wildread.export.folder.Exporter.export", lambda *arguments: histories.append(arguments[-1]))
     recipe = recipe_in(tmp_path, "samples = 20")
     train(recipe, folder.path)
     (tmp_path / "labels.tsv").rename(tmp_path / "more.tsv")

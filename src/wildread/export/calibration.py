@@ -1,44 +1,33 @@
-"""Fit the weights that turn signs of doubt into the chance of being right."""
+"""Fit the weights that turn a result's features into its chance of being right."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from wildread.recognition.confidence import UNFITTED, features
-from wildread.recognition.recogniser import TextRecogniser
-from wildread.text.ctc import Table
-from wildread.training.tasks.recognition.validation import ValidationSet
-
 _STIFFNESS, _REFIT_STIFFNESS = 2.0, 20.0
-"""How hard the weights are held to unfitted ones, or to an earlier fit. It matters when examples are few."""
+"""How hard the weights are held to unfitted ones, or to an earlier fit. It matters when trials are few."""
 
 
-def calibrate(
-    pipeline: TextRecogniser, sets: Sequence[ValidationSet], earlier: Mapping[str, float] | None = None
+class Trial(NamedTuple):
+    """One result on validation data."""
+
+    features: Mapping[str, float]
+    right: bool
+    weight: float = 1
+
+
+def fit_confidence(
+    trials: Iterable[Trial], unfitted: Mapping[str, float], earlier: Mapping[str, float] | None = None
 ) -> dict[str, float]:
-    """The drawn crops together count for no more than the real ones, where there are any."""
-    real, synthetic = (sum(len(each.samples) for each in sets if each.synthetic is kind) for kind in (False, True))
-    rows, right, counts = [], [], []
-    for each in sets:
-        for sample in each.samples:
-            if (judged := pipeline.judge(sample.image)) and (text := judged[0].ranked[0].text):
-                rows.append([features(judged[0])[name] for name in UNFITTED])
-                right.append(each.protocol.normalise(text).lower() == each.protocol.normalise(sample.text).lower())
-                counts.append(min(real / synthetic, 1) if each.synthetic and real else 1)
-    start = np.array([(earlier or UNFITTED).get(name, 0) for name in UNFITTED])
-    stiffness = _REFIT_STIFFNESS if earlier else _STIFFNESS
-    weights = fit_logistic(np.reshape(rows, (-1, len(UNFITTED))), np.array(right), start, np.array(counts), stiffness)
-    return {name: round(weight, 4) for name, weight in zip(UNFITTED, weights.tolist(), strict=True)}
-
-
-def fit_logistic(
-    rows: Table, right: Table, start: Table, counts: Table | float = 1, stiffness: float = _STIFFNESS
-) -> Table:
     """Ridge logistic regression. Each step uses a bound on the curvature, so none can overshoot."""
-    weighted = rows.T * counts
-    step = np.linalg.inv(weighted @ rows / 4 + stiffness * np.eye(len(start)))
-    weights = start
+    table = [[*(trial.features[name] for name in unfitted), trial.right, trial.weight] for trial in trials]
+    columns = np.reshape(table, (-1, len(unfitted) + 2)).T
+    features, right, weighted = columns[:-2], columns[-2], columns[:-2] * columns[-1]
+    weights = start = np.array([(earlier or unfitted).get(name, 0) for name in unfitted])
+    stiffness = _REFIT_STIFFNESS if earlier else _STIFFNESS
+    step = np.linalg.inv(weighted @ features.T / 4 + stiffness * np.eye(len(start)))
     for _ in range(500):
-        chances = (1 + np.tanh(rows @ weights / 2)) / 2
+        chances = (1 + np.tanh(weights @ features / 2)) / 2
         weights = weights - step @ (weighted @ (chances - right) + stiffness * (weights - start))
-    return weights
+    return {name: round(weight, 4) for name, weight in zip(unfitted, weights.tolist(), strict=True)}

@@ -1,32 +1,39 @@
 """The card in a model folder."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from wildread.nn.detector import Detector
-from wildread.nn.recogniser import Recogniser
-from wildread.training.tasks.recognition.validation import ValidationSet
+from torch import nn
 
-_NAMES = {"vst": "VST", "strtrans": "STRTrans"}
+from wildread.evaluation.validation import Score
 
 
-def model_card(network: Recogniser, config: dict[str, Any], sets: Sequence[ValidationSet], scores: list[float]) -> str:
-    training, settings = config["training"], network.config
-    parameters = sum(parameter.numel() for parameter in network.parameters())
-    inputs = ", ".join(f"{bucket.height}×{bucket.width}" for bucket in settings.buckets)
-    rows = "\n".join(
-        f"| {each.name} | {len(each.samples):,} | {each.protocol} | {score:.1f} |"
-        for each, score in zip(sets, scores, strict=True)
-    )
+class Description(NamedTuple):
+    """What a card says of one kind of model, in Markdown."""
+
+    title: str
+    usage: str
+    scored: str
+    """How the validation scores were taken."""
+    limits: str
+    terms: str = ""
+    """Of anything in the folder but the weights."""
+
+
+def model_card(network: nn.Module, config: dict[str, Any], about: Description, scores: Sequence[Score]) -> str:
+    training = config["training"]
+    real = ", ".join(f"`{name}`" for name in training["real_sets"]) or "none"
+    credit = training["credit"].strip() or "The recipe states no terms for its data."
+    terms = f"{credit}\n\n{about.terms}".strip()
+    rows = "\n".join(f"| {each.name} | {each.size:,} | {each.measure} | {each.percent:.1f} |" for each in scores)
     return f"""\
-# A wildread {_NAMES[config["network"]["network"]]} recogniser
+# A wildread {about.title}
 
-Reads crops of text. Load it with `wildread.Reader(model=FOLDER)`.
+{about.usage}
 
 | | |
 |---|---|
-| Parameters | {parameters / 1e6:.2f} million |
-| Inputs | {inputs} |
+| Parameters | {sum(parameter.numel() for parameter in network.parameters()) / 1e6:.2f} million |
 | Graph | {config["precision"]} |
 | Samples seen | {training["samples"]:,} |
 | Hours trained | {training["hours"]:.2f} |
@@ -34,67 +41,23 @@ Reads crops of text. Load it with `wildread.Reader(model=FOLDER)`.
 
 The samples and hours count every stage, on any hardware, and those of any model that it started from.
 
-{_terms(training)}
+## Data and terms
 
-The word table (`words.tsv.gz`) is derived from the English list of
-[wordfreq](https://github.com/rspeer/wordfreq), by Robyn Speer, and like it is under
-[CC BY-SA 4.0](https://creativecommons.org/licenses/by-sa/4.0/). wordfreq draws on Wikipedia,
-OpenSubtitles, SUBTLEX (Brysbaert et al.), Google Books Ngrams and other corpora. The table is unfiltered.
+Real sets: {real}.
+
+{terms}
 
 ## Validation
 
-Word accuracy in percent, through the graph and with default settings. These sets chose the weights
-and fitted the confidence, so the figures are a little hopeful.
+{about.scored}
+These sets chose the weights and fitted the confidence, so the figures are a little hopeful.
 
-| Set | Crops | Protocol | Accuracy |
+| Set | Images | Measure | Percent |
 |---|---|---|---|
 {rows}
 
 ## Limits
 
 - Confidence is calibrated for images like the validation sets. Check it on yours.
-- The word prior is English.
-- It reads these characters only:
-
-```
-{settings.characters}
-```
+{about.limits}
 """
-
-
-def detector_card(network: Detector, config: dict[str, Any], scores: dict[str, float]) -> str:
-    training, rows = config["training"], "\n".join(f"| {name} | {score:.1f} |" for name, score in scores.items())
-    return f"""\
-# A wildread detector
-
-Finds the words in a photo. Load it with `wildread.Reader(detector=FOLDER)`.
-
-| | |
-|---|---|
-| Parameters | {sum(parameter.numel() for parameter in network.parameters()) / 1e6:.2f} million |
-| Graph | {config["precision"]} |
-| Samples seen | {training["samples"]:,}, each of four windows |
-| Hours trained | {training["hours"]:.2f} |
-| Recipe | `{training["recipe"]}` |
-
-{_terms(training)}
-
-## Validation
-
-The graph alone, at one scale, with no recogniser to weed its finds. These sets chose the weights.
-
-| Set | Detection F |
-|---|---|
-{rows}
-
-## Limits
-
-- It finds Latin letters and digits, from 7 pixels high.
-- Its part in a word's confidence was fitted on the validation photos, with the shipped recogniser.
-"""
-
-
-def _terms(training: dict[str, Any]) -> str:
-    real = ", ".join(f"`{name}`" for name in training["real_sets"]) or "none"
-    credit = training["credit"].strip() or "The recipe states no terms for its data."
-    return f"## Data and terms\n\nReal sets: {real}.\n\n{credit}"

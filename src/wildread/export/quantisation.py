@@ -18,7 +18,6 @@ from wildread.imaging.prepare import Pixels
 
 _LARGEST_WEIGHT = 63
 _CONVOLVING = ["Conv", "Relu", "Add", "Resize"]
-_KEPT_IN_FLOAT = ("classify", "/tps/", "/band_head/")  # scores and places need the precision, and cost little
 
 
 class _Examples(quantization.CalibrationDataReader):
@@ -29,24 +28,26 @@ class _Examples(quantization.CalibrationDataReader):
         return next(({"images": image[None]} for image in self._images), None)
 
 
-def quantise(source: Path, target: Path, images: Sequence[Pixels]) -> None:
-    """`images` are prepared crops like those that the model will read. They set the scales."""
-    _quantise_convolutions(source, target, images, lambda name: "/stages." in name)
+def quantise(source: Path, target: Path, images: Sequence[Pixels], wanted: Callable[[str], bool]) -> None:
+    """`images` set the scales, and `wanted` picks the layers by their modules' paths."""
+    _quantise_convolutions(source, target, images, wanted)
     model = onnx.load(target)
-    _quantise_linear_layers(model, images)
+    _quantise_linear_layers(model, images, wanted)
     onnx.save(model, target)
 
 
-def quantise_detector(source: Path, target: Path, images: Sequence[Pixels]) -> None:
-    """The first convolution stays in float32, where three channels are quicker, and so does the last."""
-    _quantise_convolutions(
-        source, target, images, lambda name: name.startswith(("/down", "/up")) and "/down.0/" not in name
-    )
+def _module_of(node: onnx.NodeProto) -> str:
+    return ".".join(node.name.removeprefix("/network").split("/")[1:-1])
 
 
 def _quantise_convolutions(source: Path, target: Path, images: Sequence[Pixels], wanted: Callable[[str], bool]) -> None:
-    model = onnx.load(source)
-    convolutions = [node.name for node in model.graph.node if node.op_type in _CONVOLVING and wanted(node.name)]
+    """With the sums, ReLUs and resizes that follow them, so that a stack of layers stays in integers throughout."""
+    model, convolutions, rounded = onnx.load(source), [], set[str]()
+    for node in model.graph.node:
+        follows = node.op_type in _CONVOLVING and not rounded.isdisjoint(node.input)
+        if (node.op_type == "Conv" or follows) and wanted(_module_of(node)):
+            convolutions.append(node.name)
+            rounded.update(node.output)
     quiet = logging.root.manager.disable
     logging.disable(logging.WARNING)  # it advises steps that these graphs don't need
     try:
@@ -59,7 +60,7 @@ def _quantise_convolutions(source: Path, target: Path, images: Sequence[Pixels],
         logging.disable(quiet)
 
 
-def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels]) -> None:
+def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels], wanted: Callable[[str], bool]) -> None:
     """Make each MatMul and its bias one integer product with a float result.
 
     ONNX Runtime's own tool rounds the result too, which is slower and less exact.
@@ -69,14 +70,12 @@ def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels]) ->
     makers = {node.output[0]: node for node in graph.node}
     layers = {}  # by the name of the sum: the product, and its bias
     for node in graph.node:
-        if (
-            node.op_type == "Add"
-            and node.input[0] in constants
-            and not any(part in node.name for part in _KEPT_IN_FLOAT)
-        ):
+        if node.op_type == "Add" and node.input[0] in constants and wanted(_module_of(node)):
             product = makers.get(node.input[1])
             if product and product.op_type == "MatMul" and product.input[1] in constants:
                 layers[node.output[0]] = product, node.input[0]
+    if not layers:
+        return
     ranges = _ranges(model, [product.input[0] for product, _ in layers.values()], images)
 
     replaced, nodes = {product.output[0] for product, _ in layers.values()}, []

@@ -1,77 +1,112 @@
-"""Write a model folder: graphs checked against torch, int8 where it pays, and calibrated confidence."""
+"""What is particular to exporting VST and STRTrans."""
 
-import logging
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
+import torch
 import wordfreq
 
 from wildread.backends.onnx import OnnxBackend
-from wildread.export.calibration import calibrate
-from wildread.export.card import model_card
-from wildread.export.folder import write_config, write_weights
-from wildread.export.onnx import check_graphs, write_graphs
-from wildread.export.quantisation import quantise
-from wildread.files import replacing
+from wildread.evaluation.validation import Score, ValidationSet
+from wildread.export.calibration import Trial, fit_confidence
+from wildread.export.card import Description
+from wildread.export.folder import Exporter
+from wildread.export.onnx import Graph, noise_images
 from wildread.imaging.prepare import Pixels, choose_bucket, prepare
-from wildread.modelzoo.configs import RecogniserConfig
-from wildread.modelzoo.folder import CARD, FORMAT, WORDS
+from wildread.modelzoo.configs import RecogniserConfig, VSTConfig
+from wildread.modelzoo.folder import WORDS
 from wildread.nn.recogniser import Recogniser
+from wildread.nn.strtrans import STRTrans
+from wildread.recognition.confidence import UNFITTED, features
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import TextRecogniser
 from wildread.text.alphabet import Alphabet
 from wildread.text.prior import WordPrior
 from wildread.text.word_table import WordTable
-from wildread.training.tasks.recognition.validation import ValidationSet
 
-log = logging.getLogger(__name__)
-
-_WORDS = 80_000
-_INT8_MAY_COST = 0.3
-"""Points of validation accuracy."""
-_INT8_NEEDS_CROPS = 300
-"""With fewer, that cost can't be measured."""
+_WORDS, _PROBES = 80_000, 200
+_WORD_TERMS = """\
+The word table (`words.tsv.gz`) is derived from the English list of
+[wordfreq](https://github.com/rspeer/wordfreq), by Robyn Speer, and like it is under
+[CC BY-SA 4.0](https://creativecommons.org/licenses/by-sa/4.0/). wordfreq draws on Wikipedia,
+OpenSubtitles, SUBTLEX (Brysbaert et al.), Google Books Ngrams and other corpora. The table is unfiltered."""
 
 
-def export(
-    network: Recogniser,
-    target: Path,
-    sets: Sequence[ValidationSet],
-    training: dict[str, Any],
-    words: WordTable | None = None,
-    calibrated: Mapping[str, Mapping[str, float]] | None = None,
-) -> None:
-    """`training` is the model's history, for its settings and its card.
+class RecogniserExporter(Exporter):
+    int8_may_cost, int8_needs_images = 0.3, 300
 
-    A model that is tuned from another takes its `words`, and refits the confidence that was `calibrated` for it.
-    """
-    calibrated = calibrated or {}
-    settings = network.config
+    def __init__(
+        self,
+        config: RecogniserConfig,
+        sets: Sequence[ValidationSet],
+        words: WordTable | None = None,
+        calibrated: Mapping[str, Mapping[str, float]] | None = None,
+    ) -> None:
+        """A model that is tuned from another takes its `words`, and refits the confidence `calibrated` for it."""
+        self.config, self.sets, self.calibrated = config, sets, calibrated or {}
+        self.prior = WordPrior(words or _word_table(Alphabet(config.characters)))
 
-    with replacing(target) as folder:
-        folder.mkdir()
-        network = write_weights(network, folder)
-        prior = WordPrior(words or _word_table(Alphabet(network.config.characters)))
-        prior.words.write(folder / WORDS)
-        graphs = write_graphs(network, folder)
-        check_graphs(network, graphs)
-        precision, scores = _choose_precision(graphs, settings, prior, sets)
-        model = RecognitionModel(OnnxBackend(graphs), settings)
-        config = {
-            "format": FORMAT,
-            "network": settings.to_dict(),
-            "graphs": {graph: path.name for graph, path in graphs.items()},
-            "precision": precision,
-            "calibration": {
-                "prior": calibrate(TextRecogniser(model, prior), sets, calibrated.get("prior")),
-                "plain": calibrate(TextRecogniser(model), sets, calibrated.get("plain")),
-            },
-            "training": training,
+    @staticmethod
+    def graphs(network: Recogniser) -> dict[str, Graph]:
+        config, rng = network.config, torch.Generator().manual_seed(0)
+        sizes = [(batch, bucket.height, bucket.width) for bucket in config.buckets[::-1] for batch in (2, 1)]
+        graphs = {"encoder": Graph(network, noise_images(*sizes, (3, 40, 76)), "encode")}
+        if isinstance(network, STRTrans):
+            examples = [
+                {
+                    "memory": torch.randn(batch, cells, config.width, generator=rng),
+                    "tokens": torch.randint(config.classes, (batch, length), generator=rng),
+                }
+                for batch, cells, length in ((2, 40, 3), (1, 56, 1), (4, 20, 7))
+            ]
+            graphs["decoder"] = Graph(network.decoder, examples)
+        return graphs
+
+    def in_int8(self, module: str) -> bool:
+        """Class scores and coordinates need the precision, and cost little."""
+        return not {"classify", "tps", "band_head"} & set(module.split("."))
+
+    def probes(self) -> list[Pixels]:
+        crops = [sample.image for each in self.sets for sample in each.samples]
+        return [
+            prepare(crop, choose_bucket(crop, self.config.buckets)) for crop in crops[:: len(crops) // _PROBES or 1]
+        ]
+
+    def scores(self, backend: OnnxBackend) -> list[Score]:
+        recogniser = TextRecogniser(RecognitionModel(backend, self.config), self.prior)
+        return [
+            Score(each.name, len(each.samples), f"protocol {each.protocol}", each.accuracy(recogniser), each.synthetic)
+            for each in self.sets
+        ]
+
+    def calibrate(self, backend: OnnxBackend) -> dict[str, dict[str, float]]:
+        model = RecognitionModel(backend, self.config)
+        return {
+            name: fit_confidence(self._trials(TextRecogniser(model, prior)), UNFITTED, self.calibrated.get(name))
+            for name, prior in (("prior", self.prior), ("plain", None))
         }
-        write_config(config, folder)
-        (folder / CARD).write_text(model_card(network, config, sets, scores), "utf-8")
+
+    def _trials(self, recogniser: TextRecogniser) -> Iterator[Trial]:
+        """The synthetic crops together count for no more than the real ones, where there are any."""
+        real, synthetic = (sum(len(s.samples) for s in self.sets if s.synthetic is kind) for kind in (False, True))
+        for each in self.sets:
+            weight, plain = min(real / synthetic, 1) if each.synthetic and real else 1, each.protocol.normalise
+            for sample in each.samples:
+                if (judged := recogniser.judge(sample.image)) and (text := judged[0].ranked[0].text):
+                    yield Trial(features(judged[0]), plain(text).lower() == plain(sample.text).lower(), weight)
+
+    def describe(self) -> Description:
+        inputs = ", ".join(f"{bucket.height}×{bucket.width}" for bucket in self.config.buckets)
+        return Description(
+            f"{'VST' if isinstance(self.config, VSTConfig) else 'STRTrans'} recogniser",
+            f"Reads crops of text, at {inputs} pixels. Load it with `wildread.Reader(model=FOLDER)`.",
+            "Word accuracy, through the graph and with default settings.",
+            f"- The word prior is English.\n- It reads these characters only:\n\n```\n{self.config.characters}\n```",
+            _WORD_TERMS,
+        )
+
+    def write_extras(self, folder: Path) -> None:
+        self.prior.words.write(folder / WORDS)
 
 
 def _word_table(alphabet: Alphabet) -> WordTable:
@@ -83,38 +118,3 @@ def _word_table(alphabet: Alphabet) -> WordTable:
             if len(word) > 2 and word.replace("'", "").isalpha() and not alphabet.missing(word)
         }
     )
-
-
-def _choose_precision(
-    graphs: dict[str, Path], settings: RecogniserConfig, prior: WordPrior, sets: Sequence[ValidationSet]
-) -> tuple[str, list[float]]:
-    """Put an int8 encoder in the float one's place if it is faster and as good. Returns each set's accuracy."""
-    exact = RecognitionModel(OnnxBackend(graphs), settings)
-    scores = [each.accuracy(TextRecogniser(exact, prior)) for each in sets]
-    crops = [sample.image for each in sets for sample in each.samples]
-    if len(crops) < _INT8_NEEDS_CROPS:
-        return "float32", scores
-
-    images = [prepare(crop, choose_bucket(crop, exact.buckets)) for crop in crops[:: len(crops) // 200]]
-    smaller = graphs["encoder"].with_name("int8.onnx")
-    quantise(graphs["encoder"], smaller, images)
-    rounded = RecognitionModel(OnnxBackend(graphs | {"encoder": smaller}), settings)
-    rounded_scores = [each.accuracy(TextRecogniser(rounded, prior)) for each in sets]
-    costs = [(a - b, len(s.samples), s.synthetic) for a, b, s in zip(scores, rounded_scores, sets, strict=True)]
-    real = [each for each in costs if not each[2]]
-    judges = real if sum(size for _, size, _ in real) >= _INT8_NEEDS_CROPS else costs
-    cost = sum(points * size for points, size, _ in judges) / sum(size for _, size, _ in judges)
-    gain = _seconds(exact, images) / _seconds(rounded, images)
-    log.info("int8 is %.2f times as fast as float32, and costs %.2f points.", gain, cost)
-    if gain > 1.05 and cost <= _INT8_MAY_COST:
-        smaller.replace(graphs["encoder"])
-        return "int8", rounded_scores
-    smaller.unlink()
-    return "float32", scores
-
-
-def _seconds(model: RecognitionModel, images: list[Pixels]) -> float:
-    start = time.thread_time()
-    for image in images:
-        model.backend.encode(image, model.heads)
-    return time.thread_time() - start

@@ -5,21 +5,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wildread.modelzoo.configs import FEED_FORWARD, SELF_ATTENTION
-from wildread.nn.linear import as_stream, project
 
 
 def _split_heads(x: Tensor, heads: int, width: int) -> Tensor:
     return x.reshape(x.shape[0], -1, heads, width // heads).transpose(1, 2)  # batch, head, token, channel
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, causal: bool) -> Tensor:
-    if not (query.is_cpu and query.dtype == torch.bfloat16):
-        return F.scaled_dot_product_attention(query, key, value, is_causal=causal)
-    # Here torch's own kernel takes six times as long.
-    scores = query * query.shape[3] ** -0.5 @ key.mT
-    if causal:
-        scores = scores + scores.new_full(scores.shape[2:], -torch.inf).triu(1)
-    return scores.softmax(3) @ value
 
 
 class SelfAttention(nn.Module):
@@ -32,10 +21,15 @@ class SelfAttention(nn.Module):
         self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        joined = project(x := as_stream(x), self.qkv, self.norm)
+        return x + self.out(self.mix(self.qkv(self.norm(x))))
+
+    def mix(self, joined: Tensor) -> Tensor:
+        """From each token's query, key and value, side by side, to its result from every head."""
         query, key, value = (_split_heads(part, self.heads, self.width) for part in joined.split(self.width, 2))
-        mixed = _attend(query, key, value, self.causal)
-        return x + project(mixed.transpose(1, 2).reshape(x.shape), self.out)
+        return self.attend(query, key, value).transpose(1, 2).flatten(2)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        return F.scaled_dot_product_attention(query, key, value, is_causal=self.causal)
 
 
 class CrossAttention(nn.Module):
@@ -49,7 +43,7 @@ class CrossAttention(nn.Module):
         self.out = nn.Linear(width, width)
 
     def forward(self, x: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """Also returns where each query looked, averaged over the heads."""
+        """Also returns where each query attends, averaged over the heads."""
         query = _split_heads(self.query(self.norm(x)), self.heads, self.width)
         key, value = _split_heads(self.key_value(memory), 2 * self.heads, 2 * self.width).split(self.heads, 1)
         weights = torch.softmax(query @ key.transpose(2, 3) * (self.width // self.heads) ** -0.5, 3)
@@ -63,7 +57,7 @@ class FeedForward(nn.Module):
         self.up, self.down = nn.Linear(width, hidden), nn.Linear(hidden, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + project(torch.relu(project(x, self.up, self.norm)), self.down)
+        return x + self.down(torch.relu(self.up(self.norm(x))))
 
 
 def encoder(sublayers: list[str], width: int, heads: int, hidden: int) -> nn.Sequential:

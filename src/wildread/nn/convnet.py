@@ -4,14 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from wildread.modelzoo.configs import EARLY_STAGES, Stage
-from wildread.nn.winograd import Conv3x3
 
 
 def conv_unit(inputs: int, outputs: int, stride: tuple[int, int] = (1, 1), kernel: int = 3) -> nn.Sequential:
-    plain = (stride, kernel) == ((1, 1), 3)
-    convolution = (
-        Conv3x3(inputs, outputs) if plain else nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-    )
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
@@ -19,7 +15,7 @@ class ResidualBlock(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.first = conv_unit(channels, channels)
-        self.second = Conv3x3(channels, channels)
+        self.second = nn.Conv2d(channels, channels, 3, padding=1, bias=False)
         self.norm = nn.BatchNorm2d(channels)
         nn.init.constant_(self.norm.weight, 0.3)
 

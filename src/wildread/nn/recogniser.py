@@ -1,4 +1,4 @@
-"""What the two recognisers have in common: settings, outputs, and the heads that neither paper has."""
+"""What the two recognisers have in common: outputs, and the heads that neither paper has."""
 
 from typing import NamedTuple
 
@@ -16,8 +16,8 @@ class Outputs(NamedTuple):
 
     slots: list[Tensor]  # each (batch, slot, class); reading uses the last
     frames: Tensor | None  # (batch, column, class)
-    orientation: Tensor | None  # (batch, Layout)
-    band: Tensor | None = None  # (batch, rib, 2, 2): see imaging/band.py
+    orientation: Tensor | None  # (batch, Orientation)
+    band: Tensor | None = None  # (batch, pair, 2, 2): fiducial points, as in imaging/rectify.py
 
 
 class Classifier(nn.Module):
@@ -43,7 +43,7 @@ class ColumnHead(nn.Module):
 
 
 class BandHead(nn.Module):
-    """Where the text runs. Each cell votes for each rib's two ends, as offsets from itself."""
+    """Where the text runs. Each cell votes for each pair of fiducial points, as offsets from itself."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -73,7 +73,7 @@ class Recogniser(nn.Module):
         raise NotImplementedError
 
     def encode(self, images: Tensor) -> dict[str, Tensor]:
-        """All that reading gets from one look at an image: the outputs of the `encoder` graph."""
+        """All that reading gets from one pass over an image: the outputs of the `encoder` graph."""
         raise NotImplementedError
 
     def extra_heads(self, tokens: Tensor, features: Tensor) -> dict[str, Tensor]:

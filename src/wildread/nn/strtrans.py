@@ -1,5 +1,7 @@
 """STRTrans (Selvam et al.): TPS++ → positions → a modified encoder → a masked decoder."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -38,6 +40,11 @@ class DecoderLayer(nn.Module):
         return self.feed_forward(x), attention
 
 
+class Decoded(NamedTuple):
+    slots: Tensor  # (batch, slot, class)
+    attention: Tensor  # (batch, slot, memory token), of the last layer
+
+
 class Decoder(nn.Module):
     def __init__(self, config: STRTransConfig) -> None:
         super().__init__()
@@ -47,15 +54,12 @@ class Decoder(nn.Module):
         self.layers = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
         self.classifier = Classifier(config.width, config.classes)
 
-    def forward(self, memory: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """Slot i of the result follows from tokens 0 to i, of which the first is class 0.
-
-        Also returns the last layer's attention, (batch, slot, memory token).
-        """
+    def forward(self, memory: Tensor, tokens: Tensor) -> Decoded:
+        """Slot i of the result follows from tokens 0 to i, of which the first is class 0."""
         x = self.positions(self.embedding(tokens), sinusoids(indices_along(tokens, 1), self.width))
         for layer in self.layers:
             x, attention = layer(x, memory)
-        return self.classifier(x), attention
+        return Decoded(self.classifier(x), attention)
 
 
 class STRTrans(Recogniser):

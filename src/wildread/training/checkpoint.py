@@ -73,10 +73,10 @@ class RunFolder:
         lines = self.metrics.read_text("utf-8").splitlines(keepends=True) if self.metrics.exists() else []
         return [json.loads(line) for line in lines if line.endswith("\n")]
 
-    def note_start(self, recipe: Path, history: dict[str, Any], left_out: dict[str, list[str]]) -> None:
-        for path, content in ((self.history, json.dumps(history).encode()), (self.recipe, recipe.read_bytes())):
+    def note_start(self, recipe: str, history: dict[str, Any], left_out: dict[str, list[str]]) -> None:
+        for path, content in ((self.history, json.dumps(history)), (self.recipe, recipe)):
             with replacing(path) as draft:
-                draft.write_bytes(content)
+                draft.write_text(content, "utf-8")
         lines = "".join(f"{origin}: {reason}\n" for reason, origins in left_out.items() for origin in origins)
         self.left_out.write_text(lines, "utf-8", "backslashreplace")
 

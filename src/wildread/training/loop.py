@@ -10,6 +10,7 @@ from accelerate import Accelerator
 from wildread.errors import RecipeError
 from wildread.nn.build import Network
 from wildread.synth.generator import GENERATOR_VERSION
+from wildread.training.accel.kernels import use_training_kernels
 from wildread.training.checkpoint import RunFolder, Tally
 from wildread.training.optimisers import make_optimisers, rate_at
 from wildread.training.recipe import Recipe
@@ -28,6 +29,7 @@ class Trainer:
     def __init__(self, recipe: Recipe, network: Network, run: RunFolder, accelerator: Accelerator) -> None:
         self.recipe, self.run, self.accelerator = recipe, run, accelerator
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        use_training_kernels(network)
         dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
         self.optimisers = make_optimisers(network, recipe.optimiser, dtype)
         self.tally = run.resume(network, self.optimisers) if run.checkpoint.exists() else Tally()

@@ -5,9 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import tomli_w
 from pydantic import (
-    AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -16,7 +17,6 @@ from pydantic import (
     PositiveInt,
     TypeAdapter,
     ValidationError,
-    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -24,16 +24,22 @@ from pydantic import (
 from wildread.data.label_options import LabelFormat, LabelOptions
 from wildread.errors import RecipeError
 from wildread.modelzoo.configs import DetectorConfig, NetworkConfig
-from wildread.modelzoo.folder import ModelFolder, locate
+from wildread.modelzoo.folder import SHIPPED, ModelFolder, locate
 from wildread.modelzoo.presets import DETECTOR, PRESETS
 from wildread.synth.generator import check_kinds
 
 
-def _from_recipe_folder(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or Path()) / path.expanduser()).resolve()
+class _Written(str):
+    """A string that knows the folder of the recipe that it stands in."""
+
+    folder: Path
 
 
-Place = Annotated[Path, AfterValidator(_from_recipe_folder)]
+def _from_recipe_folder(path: object) -> object:
+    return (path.folder / Path(path).expanduser()).resolve() if isinstance(path, _Written) else path
+
+
+Place = Annotated[Path, BeforeValidator(_from_recipe_folder)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -143,24 +149,65 @@ class Recipe(Section):
         except ValidationError as error:
             raise RecipeError(_explain(error, ("model",), [*base.to_dict(), "preset"])) from None
 
+    def to_toml(self) -> str:
+        """Complete in itself: it includes nothing, and its paths are absolute."""
+        settings = self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        if self.start and Path(self.start).parent == SHIPPED:
+            settings["start"] = Path(self.start).name
+        return tomli_w.dumps(settings, multiline_strings=True)
+
 
 def read_recipe(path: Path) -> Recipe:
     try:
-        settings = tomllib.loads(path.read_text("utf-8-sig"))
-        if isinstance(start := settings.get("start"), str):
-            settings["start"] = str(locate(start, beside=path.parent))
-        recipe = Recipe.model_validate(settings, context=path.parent)
+        settings = _read_settings(path)
+        if isinstance(start := settings.get("start"), _Written):
+            settings["start"] = str(locate(start, beside=start.folder))
+        recipe = Recipe.model_validate(settings)
         if isinstance(recipe.network(), DetectorConfig) and recipe.data.showings > 1:
             raise RecipeError("data.showings: only a recogniser can be shown a sample again")
     except ValidationError as error:
         keys = [
-            *Recipe.model_fields,
+            "include",
             *(key for section in Section.__subclasses__() for key in section.model_fields),
         ]
         raise RecipeError(f"{path}: {_explain(error, (), keys)}") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecipeError) as error:
+    except RecipeError as error:
         raise RecipeError(f"{path}: {error}") from None
     return recipe
+
+
+def _read_settings(path: Path, within: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A file's keys, over those of the files that it includes."""
+    if path.resolve() in within:
+        raise RecipeError(f"include: {path} includes itself")
+    try:
+        own = _mark(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise RecipeError(f"{path}: {error}" if within else str(error)) from None
+    settings: dict[str, Any] = {}
+    included = own.pop("include", [])
+    for name in included if isinstance(included, list) else [included]:
+        settings = _merge(
+            settings, _read_settings(path.parent / Path(str(name)).expanduser(), (*within, path.resolve()))
+        )
+    return _merge(settings, own)
+
+
+def _mark(value: Any, folder: Path) -> Any:
+    if isinstance(value, dict):
+        return {key: _mark(each, folder) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_mark(each, folder) for each in value]
+    if isinstance(value, str):
+        value = _Written(value)
+        value.folder = folder
+    return value
+
+
+def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Sections merge key by key. Any other value is replaced whole."""
+    both = [key for key in over if isinstance(under.get(key), dict) and isinstance(over[key], dict)]
+    return under | over | {key: under[key] | over[key] for key in both}
 
 
 def _explain(error: ValidationError, prefix: tuple[str, ...], keys: list[str]) -> str:

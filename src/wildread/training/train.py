@@ -88,7 +88,7 @@ def fit(
             if tally.step:
                 log.info("Resuming at step %d, after %d samples.", tally.step, tally.samples)
             before = json.loads(run.history.read_bytes()) if tally.step else start.training if start else {}
-            run.note_start(recipe_path, with_recipe(before, recipe, recipe_path.name), task.left_out)
+            run.note_start(recipe.to_toml(), with_recipe(before, recipe, recipe_path.name), task.left_out)
 
     def report(progress: float, row: dict[str, Any]) -> None:
         if "accuracy" in row:

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 
 from wildread.backends.torch import TorchBackend
 from wildread.data.sample import Sample
+from wildread.evaluation.validation import ValidationSet
 from wildread.nn.recogniser import Recogniser
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import Decoding, TextRecogniser
@@ -21,7 +22,6 @@ from wildread.training.finetune.stream import mixed, replay_settings
 from wildread.training.loop import Trainer, Watcher
 from wildread.training.recipe import Budget, OptimiserSettings, Recipe, ValidationSettings
 from wildread.training.tasks.recognition.batches import Batch, batches
-from wildread.training.tasks.recognition.validation import ValidationSet
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,8 @@ from wildread.data.sample import Sample
 from wildread.errors import LabelError, WildreadError
 from wildread.escaping import encodable
 from wildread.evaluation.protocols import Protocol
-from wildread.export.recogniser import export
+from wildread.evaluation.validation import ValidationSet
+from wildread.export.recogniser import RecogniserExporter
 from wildread.imaging.load import ImageLike
 from wildread.modelzoo.configs import RecogniserConfig
 from wildread.modelzoo.folder import WEIGHTS, WORDS, ModelFolder
@@ -33,7 +34,7 @@ from wildread.training.finetune.words import with_own_words
 from wildread.training.loop import Watcher
 from wildread.training.recipe import Budget
 from wildread.training.start import with_tally
-from wildread.training.tasks.recognition.validation import ValidationSet, synthetic_set
+from wildread.training.tasks.recognition.validation import synthetic_set
 from wildread.training.train import make_accelerator
 
 log = logging.getLogger(__name__)
@@ -114,7 +115,8 @@ def finetune(
         log.info("Ending early: more training would teach nothing more from %d crops.", len(taught))
     log.info("Exporting.")
     out = still_free(out, overwrite)
-    export(network, out, sets, with_tally(_history(base, data, len(taught)), tally), words, base.calibration)
+    exporter = RecogniserExporter(network.config, sets, words, base.calibration)
+    exporter.export(network, out, with_tally(_history(base, data, len(taught)), tally))
     tuned = Reader(out, threads=threads)
     held_out, general = (Comparison(was, _right(tuned, trial)) for was, trial in zip(before, trials, strict=True))
     return Outcome(

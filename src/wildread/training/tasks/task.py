@@ -5,8 +5,9 @@ from typing import Any
 
 from wildread.backends.torch import TorchBackend, torch_detect
 from wildread.detection.detector import TextDetector
-from wildread.export.detector import PhotoSets, detection_scores, export_detector
-from wildread.export.recogniser import export
+from wildread.evaluation.validation import PhotoSets
+from wildread.export.detector import DetectorExporter
+from wildread.export.recogniser import RecogniserExporter
 from wildread.modelzoo.configs import DetectorConfig, NetworkConfig, RecogniserConfig
 from wildread.nn.build import build
 from wildread.nn.detector import Detector
@@ -34,23 +35,24 @@ class Recognition:
         return {each.name: each.accuracy(pipeline) for each in self.sets}
 
     def export(self, target: Path, history: dict[str, Any]) -> None:
-        export(self.network, target, self.sets, history)
+        RecogniserExporter(self.network.config, self.sets).export(self.network, target, history)
 
 
 class Detection:
     def __init__(self, recipe: Recipe, config: DetectorConfig) -> None:
         self.network, self.batch = Detector(config), recipe.optimiser.batch
-        self.data, self.sets = SceneData(recipe.data), PhotoSets(recipe)
+        self.data = SceneData(recipe.data)
+        self.sets = PhotoSets(recipe.validation.real, recipe.validation.drawn, recipe.data.fonts)
         self.left_out: dict[str, list[str]] = {}
 
     def stream(self, seed: str) -> SceneStream:
         return SceneStream(self.data, self.batch, seed)
 
     def validate(self) -> dict[str, float]:
-        return detection_scores(TextDetector(torch_detect(self.network)), self.sets)
+        return {each.name: each.percent for each in self.sets.scores(TextDetector(torch_detect(self.network)))}
 
     def export(self, target: Path, history: dict[str, Any]) -> None:
-        export_detector(self.network, target, self.sets, history)
+        DetectorExporter(self.sets).export(self.network, target, history)
 
 
 Task = Recognition | Detection

@@ -2,16 +2,15 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from wildread.data.labels import read_labels
 from wildread.data.sample import Sample
 from wildread.errors import RecipeError
 from wildread.evaluation.protocols import Protocol
-from wildread.evaluation.scores import SetScore, named_sets
+from wildread.evaluation.scores import named_sets
+from wildread.evaluation.validation import ValidationSet
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import RecogniserConfig
-from wildread.recognition.recogniser import TextRecogniser
 from wildread.synth.fonts import FontPool
 from wildread.synth.generator import Generator
 from wildread.text.alphabet import Alphabet
@@ -19,19 +18,6 @@ from wildread.training.recipe import DataSettings, Recipe
 from wildread.training.tasks.recognition.data import kinds_for
 
 _MOST_CROPS = 5000
-
-
-class ValidationSet(NamedTuple):
-    name: str
-    protocol: Protocol
-    samples: Sequence[Sample]
-    synthetic: bool = False
-
-    def accuracy(self, pipeline: TextRecogniser) -> float:
-        score = SetScore(self.protocol)
-        for sample in self.samples:
-            score.add(sample.text, pipeline.read(sample.image).text)
-        return score.accuracy
 
 
 def validation_sets(recipe: Recipe, config: RecogniserConfig, patches: Sequence[Pixels]) -> list[ValidationSet]:

@@ -50,14 +50,13 @@ class _Winograd(torch.autograd.Function):
         return x.view(batch, height + 4, width + 4, -1)[:, 1 : height + 1, 1 : width + 1], weight
 
 
-class Conv3x3(nn.Conv2d):
-    """A plain convolution with no stride or bias. Only the way that it is worked out differs."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs, 3, padding=1, bias=False)
+class WinogradConv2d(nn.Conv2d):
+    """A plain convolution. Only the way that it is worked out differs, and only where that pays."""
 
     def forward(self, x: Tensor) -> Tensor:
-        pays = self.training and x.is_cpu and x.shape[1] >= _LEAST_CHANNELS and x[:, 0].numel() >= _LEAST_CELLS
+        form = self.kernel_size, self.stride, self.padding, self.dilation, self.groups, self.bias
+        suits = self.training and x.is_cpu and form == ((3, 3), (1, 1), (1, 1), (1, 1), 1, None)
+        pays = suits and x.shape[1] >= _LEAST_CHANNELS and x[:, 0].numel() >= _LEAST_CELLS
         if not pays or torch.is_autocast_enabled("cpu"):  # the transforms need float32's digits
             return super().forward(x)
         (height, width), x = x.shape[2:], x.permute(0, 2, 3, 1)

@@ -1,6 +1,6 @@
-"""Linear layers as a GPU trains them quickest.
+"""Transformer sublayers as they train quickest in half precision.
 
-At these widths, torch takes longer over the gradients of a norm's scale and of a bias than over the products.
+At these widths, a GPU takes longer over the gradients of a norm's scale and of a bias than over the products.
 """
 
 from typing import Any
@@ -8,6 +8,8 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from wildread.nn.attention import FeedForward, SelfAttention
 
 
 class _Linear(torch.autograd.Function):
@@ -27,12 +29,28 @@ def _in_half_on_a_gpu(x: Tensor) -> bool:
     return x.is_cuda and torch.is_autocast_enabled("cuda")
 
 
-def as_stream(x: Tensor) -> Tensor:
-    """A residual stream, which in half precision needs no cast at each sublayer."""
-    return x.to(torch.get_autocast_dtype("cuda")) if _in_half_on_a_gpu(x) else x
+class FastSelfAttention(SelfAttention):
+    def forward(self, x: Tensor) -> Tensor:
+        if _in_half_on_a_gpu(x):  # the residual stream then needs no cast at each sublayer
+            x = x.to(torch.get_autocast_dtype("cuda"))
+        return x + _project(self.mix(_project(x, self.qkv, self.norm)), self.out)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        if not (query.is_cpu and query.dtype == torch.bfloat16):
+            return super().attend(query, key, value)
+        # Here torch's own kernel takes six times as long.
+        scores = query * query.shape[3] ** -0.5 @ key.mT
+        if self.causal:
+            scores = scores + scores.new_full(scores.shape[2:], -torch.inf).triu(1)
+        return scores.softmax(3) @ value
 
 
-def project(x: Tensor, linear: nn.Linear, norm: nn.LayerNorm | None = None) -> Tensor:
+class FastFeedForward(FeedForward):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + _project(torch.relu(_project(x, self.up, self.norm)), self.down)
+
+
+def _project(x: Tensor, linear: nn.Linear, norm: nn.LayerNorm | None = None) -> Tensor:
     """`linear(norm(x))`."""
     if not _in_half_on_a_gpu(x):
         return linear(norm(x) if norm else x)

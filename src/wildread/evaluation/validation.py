@@ -1,0 +1,76 @@
+"""Validation sets: what training chooses weights on, and what export scores and calibrates on."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from wildread.data.photos import LabelledWord, read_photos
+from wildread.data.sample import Sample
+from wildread.detection.detector import TextDetector
+from wildread.evaluation.protocols import Protocol
+from wildread.evaluation.scenes import SceneScore
+from wildread.evaluation.scores import SetScore, named_sets
+from wildread.imaging.prepare import Pixels
+from wildread.layout.words import polygon_of
+from wildread.recognition.recogniser import TextRecogniser
+from wildread.synth.fonts import FontPool
+from wildread.synth.scenes import SceneGenerator
+
+_SYNTHETIC_SIDE = 288
+_SURE_KERNEL = 0.7
+
+
+class Score(NamedTuple):
+    name: str
+    size: int
+    measure: str
+    percent: float
+    synthetic: bool
+
+
+class ValidationSet(NamedTuple):
+    """Labelled crops."""
+
+    name: str
+    protocol: Protocol
+    samples: Sequence[Sample]
+    synthetic: bool = False
+
+    def accuracy(self, recogniser: TextRecogniser) -> float:
+        score = SetScore(self.protocol)
+        for sample in self.samples:
+            score.add(sample.text, recogniser.read(sample.image).text)
+        return score.accuracy
+
+
+class PhotoSets:
+    """Labelled photos, decoded one at a time, and a set of `synthetic` ones."""
+
+    def __init__(self, real: Sequence[Path], synthetic: int, fonts: Sequence[Path]) -> None:
+        self.files, self.synthetic, self.fonts = named_sets(real), synthetic, fonts
+        self.names = [*self.files, *["drawn"] * bool(synthetic)]
+
+    def photos(self, name: str) -> Iterator[tuple[Pixels, list[LabelledWord]]]:
+        if name in self.files:
+            yield from ((photo.load(), photo.words) for photo in read_photos(self.files[name]))
+            return
+        generator = SceneGenerator(FontPool(self.fonts), "validation", _SYNTHETIC_SIDE)
+        for pixels, instances in (generator.draw() for _ in range(self.synthetic)):
+            words = []
+            for instance in instances:
+                outline = instance.region.outline
+                cut_off = outline.min() < 0 or outline.max() > _SYNTHETIC_SIDE
+                words.append(LabelledWord(polygon_of(outline), instance.text, instance.ignore or cut_off))
+            yield pixels, words
+
+    def scores(self, detector: TextDetector) -> list[Score]:
+        """At the largest pyramid level, with no recogniser to reject false detections."""
+        scores = []
+        for name in self.names:
+            score, size = SceneScore(), 0
+            for pixels, words in self.photos(name):
+                sure = [each for each in detector(pixels, most_levels=1)[0] if each.score > _SURE_KERNEL]
+                score.add(words, [(polygon_of(each.region.outline), "") for each in sure])
+                size += 1
+            scores.append(Score(name, size, "detection F", score.detection_f, name not in self.files))
+        return scores
