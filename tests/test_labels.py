@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from wildread import LabelError
-from wildread.data.labels import label_files, read_labels
+from wildread.data.labels import label_sets, read_labels
 
 ROWS = [
     ("a 1.png", "Café, thé; £5"), ("b.JPG", "007"), ("c.png", "NA"), ("d.png", '12" pizza'), ("e.png", ""),
@@ -77,7 +77,7 @@ def test_parquet(tmp_path):
     images = [{"bytes": b"pixels", "path": "a.png"}, {"bytes": None, "path": "b.png"}]
     pq.write_table(pa.table({"image": images, "text": ["007", ""]}), tmp_path / "good.PARQUET")
     pq.write_table(pa.table({"image": images, "label": [3, 4]}), tmp_path / "numbers.parquet")
-    good, numbers = label_files(tmp_path)
+    good, numbers = (labels.path for labels in label_sets(tmp_path))
     assert [crop[:2] for crop in read_labels(good)] == [(b"pixels", "007"), (tmp_path / "b.png", "")]
     with pytest.raises(LabelError, match="row 1: label is 3, which may be a class number"):
         list(read_labels(numbers))

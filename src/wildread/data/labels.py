@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from wildread.data.formats.entry import Entry, LabelledWord
-from wildread.data.formats.recognise import LabelSet, label_files, label_sets
+from wildread.data.formats.recognise import LabelSet, label_sets
 from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.errors import ImageError, LabelError
 from wildread.imaging.load import load_image
@@ -20,7 +20,7 @@ from wildread.results import Polygon
 if TYPE_CHECKING:
     from wildread.data.framing import WordInContext
 
-__all__ = ["LabelOptions", "LabelSet", "LabelledCrop", "label_files", "label_sets", "read_labels"]
+__all__ = ["LabelOptions", "LabelSet", "LabelledCrop", "label_sets", "read_labels"]
 
 Item = TypeVar("Item")
 

@@ -164,21 +164,12 @@ def _goes_with_a_photo(file: Path, lines: list[str]) -> bool:
     return file.name.lower().startswith("gt_") or not any(line.strip() for line in lines)
 
 
-def label_files(path: Path, options: LabelOptions = BY_CONTENT) -> list[Path]:
-    """A label file, or those in a folder and its subfolders. Each is one set."""
-    return [found.path for found in label_sets(path, options)] if path.is_dir() else [_existing(path)]
-
-
-def _existing(path: Path) -> Path:
-    if not (path.parent if path.name == _EVERY_PHOTO else path).exists():
-        raise LabelError(f"{path}: no such file or folder")
-    return path
-
-
 def label_sets(path: Path, options: LabelOptions = BY_CONTENT) -> Iterator[LabelSet]:
-    """The sets of `label_files`, opened. Files in a folder that hold no labels are reported."""
+    """A label file, or each one in a folder and its subfolders. Files there that hold no labels are reported."""
     if not path.is_dir():
-        yield LabelSet(_existing(path), options)
+        if not (path.parent if path.name == _EVERY_PHOTO else path).exists():
+            raise LabelError(f"{path}: no such file or folder")
+        yield LabelSet(path, options)
         return
     passed: list[str] = []
     found = 0
