@@ -56,24 +56,24 @@ def test_a_straightened_band_holds_the_band_and_knows_its_place(seed):
     band = rectify(Crop.whole(photo), fiducials, 0.5, 0.5)
     assert band.pixels[15:25, 15:-15].min() > 200
     assert band.pixels[:5].max() == band.pixels[-5:].max() == band.pixels[:, :3].max() == 0
-    assert band.place(0.5, 0.25) == pytest.approx(fiducials[FIDUCIAL_PAIRS // 2, 0] * 300, abs=0.2)
+    assert band.place([0.5, 0.25])[0] == pytest.approx(fiducials[FIDUCIAL_PAIRS // 2, 0] * 300, abs=0.2)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_uneven_ribs_stretch_nothing(seed):
+def test_uneven_fiducials_stretch_nothing(seed):
     fiducials, ramp = box_fiducials(0, 0, 1, 1), np.tile(np.arange(240, dtype=np.uint8)[:, None], (40, 1, 3))
     fiducials[1:-1, :, 0] = np.sort(np.random.default_rng(seed).random(FIDUCIAL_PAIRS - 2))[:, None]
     assert np.abs(rectify(Crop.whole(ramp), fiducials, 0, 0).pixels.astype(int) - ramp).max() <= 1
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_any_ribs_give_a_small_band_inside_the_patch(seed):
+def test_any_fiducials_give_a_small_band_inside_the_crop(seed):
     random = np.random.default_rng(seed)
-    patch = Crop.whole(np.zeros((*random.integers(4, 190, 2), 3), np.uint8))
+    crop = Crop.whole(np.zeros((*random.integers(4, 190, 2), 3), np.uint8))
     fiducials = random.normal(0.5, [0, 1e-4, 0.3, 5][seed % 4], (FIDUCIAL_PAIRS, 2, 2))
-    band = rectify(patch, fiducials, 0.1, 0.2)
-    assert band.aspect < 2 * patch.aspect + 7
-    assert all(0 <= x <= patch.width and 0 <= y <= patch.height for x, y in band.outline())
+    band = rectify(crop, fiducials, 0.1, 0.2)
+    assert band.aspect < 2 * crop.aspect + 7
+    assert all(0 <= x <= crop.width and 0 <= y <= crop.height for x, y in band.place([0, 0, 1, 0, 1, 1, 0, 1]))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -129,7 +129,7 @@ def test_each_batch_is_shown_as_often_as_asked():
 @pytest.mark.parametrize("angle", [-38, -25, 25, 38])
 def test_the_shipped_model_finds_the_band_of_a_slanted_word(reader, angle):
     image = draw("INTERNATIONAL", margin=2).rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
-    fiducials = reader.recogniser.model.run(Crop.whole(np.asarray(image))).band
+    fiducials = reader.recogniser.model.run([Crop.whole(np.asarray(image))])[0].band
     across, down = (fiducials[-1] - fiducials[0]).mean(0) * image.size
     assert np.degrees(np.arctan2(-down, across)) == pytest.approx(angle, abs=5)
     assert reader.read_crop(image).text == "INTERNATIONAL"

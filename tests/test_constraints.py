@@ -4,7 +4,6 @@ import re
 import pytest
 
 from wildread import ConstraintError
-from wildread.text import pattern as patterns
 from wildread.text.alphabet import Alphabet
 from wildread.text.constraints import constrain
 
@@ -92,7 +91,13 @@ def test_errors_name_the_cause(settings, message):
         compiled(**settings)
 
 
-def test_a_pattern_of_millions_of_states_is_refused(monkeypatch):
-    monkeypatch.setattr(patterns, "COMPILE_SECONDS", 0.2)
+@pytest.mark.parametrize("pattern", [".*a.{30}", "a{999999999}", "((a{99}){99}){99}", "(){999999999}", "(.?){4000}"])
+def test_a_pattern_of_too_many_states_is_refused(pattern):
     with pytest.raises(ConstraintError, match="too complex"):
-        compiled(pattern=".*a.{30}")
+        compiled(pattern=pattern)
+
+
+def test_a_long_pattern_is_within_the_limit():
+    codes = [f"{number * 7919:08}" for number in range(600)]
+    assert compiled(pattern="|".join(codes)).render(codes[77]) == codes[77]
+    assert compiled(pattern=r".{0,900}\d").render("a" * 900 + "1")

@@ -11,14 +11,14 @@ from wildread.imaging.crop import Crop
 def test_every_pixel_knows_where_it_came_from(seed):
     rng = random.Random(seed)
     y, x = np.mgrid[: rng.randint(20, 90), : rng.randint(20, 90)]
-    patch = Crop.whole(np.dstack([x, y, x]).astype(np.uint8))
+    crop = Crop.whole(np.dstack([x, y, x]).astype(np.uint8))
     for _ in range(4):
-        patch = patch.turned(rng.randrange(4))
+        crop = crop.turned(rng.randrange(4))
         left, top = rng.randint(-2, 2), rng.randint(-2, 2)
-        patch = patch.cut(left, top, patch.width + rng.randint(-2, 2), patch.height + rng.randint(-2, 2))
-    row, column = rng.randrange(patch.height), rng.randrange(patch.width)
-    place = patch.place((column + 0.5) / patch.width, (row + 0.5) / patch.height)
-    assert place == pytest.approx(patch.pixels[row, column, :2] + 0.5, abs=0.06)
+        crop = crop.cut(left, top, crop.width + rng.randint(-2, 2), crop.height + rng.randint(-2, 2))
+    row, column = rng.randrange(crop.height), rng.randrange(crop.width)
+    (place,) = crop.place([(column + 0.5) / crop.width, (row + 0.5) / crop.height])
+    assert place == pytest.approx(crop.pixels[row, column, :2] + 0.5, abs=1e-9)
 
 
 def test_a_plain_margin_is_trimmed_but_no_ink():

@@ -90,8 +90,8 @@ def test_overfits_a_few_words(name):
             optimiser.zero_grad()
     model = RecognitionModel(TorchBackend(network.eval()), network.config)
     for decoding in Decoding:
-        pipeline = TextRecogniser(model, decoding=decoding)
-        assert [pipeline.read(np.asarray(draw(word))).text for word in WORDS] == WORDS
+        readings = TextRecogniser(model, decoding=decoding).read([np.asarray(draw(word)) for word in WORDS])
+        assert [reading.text for reading in readings] == WORDS
 
 
 @pytest.mark.parametrize("name", PRESETS)
@@ -102,13 +102,13 @@ def test_onnx_equals_torch_at_several_widths_and_batch_sizes(name, tmp_path):
         images = torch.randint(256, (size, 32, width, 3), dtype=torch.uint8)
         with torch.no_grad():
             wanted = network.encode(images)
-        got = backend.session("encoder").run(list(wanted), {"images": images.numpy()})
+        got = backend.run_together("encoder", {"images": images.numpy()}, list(wanted))
         for ours, theirs in zip(wanted.values(), got, strict=True):
             np.testing.assert_allclose(theirs, ours, atol=1e-3)
         if "memory" in wanted:
-            memory, tokens = wanted["memory"][0].numpy(), np.arange(size * 5).reshape(size, 5)
-            expected = TorchBackend(network).decode(memory, tokens)
-            np.testing.assert_allclose(backend.decode(memory, tokens), expected, atol=1e-3)
+            inputs = {"memory": wanted["memory"].numpy(), "tokens": np.arange(size * 5).reshape(size, 5)}
+            expected = TorchBackend(network).run("decoder", inputs, ["slots"])
+            np.testing.assert_allclose(backend.run("decoder", inputs, ["slots"]), expected, atol=1e-3)
 
 
 def test_export_fails_when_the_graph_disagrees(tmp_path):

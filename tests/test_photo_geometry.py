@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -88,16 +89,17 @@ def test_drawn_scenes_are_seeded_and_outlined(font_pool):
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 3000), (1601, 33), (900, 1700)])
 def test_tiles_join_without_a_seam(size):
-    def detect(image):
+    def run(graph, inputs):
+        (image,) = inputs["images"]
         assert not any(side % 32 for side in image.shape[:2])
         shape = np.zeros((3, len(image) // 4, image.shape[1] // 4), np.float32)
         shape[1] = 1
-        return [image[::2, ::2, 0] - 128.0, shape]
+        return [image[None, ::2, ::2, 0] - 128.0, shape[None]]
 
     photo = np.zeros((*size, 3), np.uint8)
     photo[444:456, 100:1600] = 255
-    finds = TextDetector(detect)(photo, threads=2)[0]
-    assert [round(find.region.length, -1) for find in finds] == ([1510] if size == (900, 1700) else [])
+    detections = TextDetector(SimpleNamespace(run=run))(photo, threads=2)[0]
+    assert [round(each.region.length, -1) for each in detections] == ([1510] if size == (900, 1700) else [])
 
 
 def page(rows, left=0, top=0, height=20):

@@ -188,7 +188,7 @@ def test_a_photo(reader):
 def test_a_draft_never_changes_what_strtrans_decodes(crops):
     model, rng = Reader("strtrans").recogniser.model, random.Random(0)
     for crop in crops[:20]:
-        memory = model.run(Crop.whole(crop)).memory
+        memory = model.run([Crop.whole(crop)])[0].memory
         plain = model._decode_greedily(memory, [])
         right = plain.argmax(1).tolist()[:-1]
         for draft in (right, right[1:], right * 9, [rng.choice([number, 5]) for number in right]):

@@ -269,7 +269,6 @@ def test_a_pattern_is_compiled_once_even_if_it_fails(url, gate, monkeypatch):
     assert [post(url, pattern="ONCE|HOTEL").status_code for _ in range(2)] == [200, 200]
     assert gate.seen.count("ONCE|HOTEL") == 1
     monkeypatch.undo()
-    monkeypatch.setattr("wildread.text.pattern.COMPILE_SECONDS", 0.05)
     refused(post(url, pattern=".*a.{30}"), 422, "too complex")
     monkeypatch.setattr(constraints, "reading_function", None)
     refused(post(url, pattern=".*a.{30}"), 422, "too complex")

@@ -21,11 +21,11 @@ RAMP = np.arange(32 * 64 * 3).reshape(32, 64, 3).astype(np.uint8)
 
 @pytest.mark.parametrize("device", ["cpu", "cpu:0"], ids=["onnx", "torch"])
 def test_a_model_folder_gives_what_it_gave(device):
-    pipeline = Reader(RUN / "model", device=device).recogniser
-    output = pipeline.model.run(Crop.whole(RAMP))
+    recogniser = Reader(RUN / "model", device=device).recogniser
+    (output,) = recogniser.model.run([Crop.whole(RAMP)])
     assert output.frames[3, :4] == pytest.approx([0.056833, 0.058702, 0.053592, 0.069156], abs=1e-4)
     assert output.slots[0, :4] == pytest.approx([0.042956, 0.069559, 0.079329, 0.051641], abs=1e-4)
-    assert len(pipeline.judge(RAMP)[0].outputs) > 1
+    assert len(recogniser.recognise([RAMP])[0].outputs) > 1
 
 
 @pytest.mark.parametrize(("budget", "kept"), [(40, True), (48, False)], ids=["over", "going on"])

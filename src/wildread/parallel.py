@@ -26,21 +26,30 @@ def usable_cores() -> int:
     return cores
 
 
-def ordered_map(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
-    """Like `map`. The threads last only as long as the call, so a process can fork between calls."""
+def batched_map(work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+    """Like `map`, for work that takes a list. The threads last only as long as the call, so a process can fork later.
+
+    Batches start small, so that a few jobs still reach every thread.
+    """
+    stream = iter(jobs)
+    sizes = (_LARGEST_BATCH if threads == 1 else min(1 + n // (4 * threads), _LARGEST_BATCH) for n in itertools.count())
+    batches = itertools.takewhile(bool, (list(itertools.islice(stream, size)) for size in sizes))
     if threads == 1:
-        yield from map(work, jobs)
+        yield from itertools.chain.from_iterable(map(work, batches))
         return
-    pool, stream = ThreadPoolExecutor(threads), iter(jobs)
+    pool = ThreadPoolExecutor(threads)
     waiting: deque[Future[list[Result]]] = deque()
     try:
-        for handed_out in itertools.count():
-            if not (batch := list(itertools.islice(stream, min(1 + handed_out // (4 * threads), _LARGEST_BATCH)))):
-                break
-            waiting.append(pool.submit(lambda batch: [work(job) for job in batch], batch))
+        for batch in batches:
+            waiting.append(pool.submit(work, batch))
             if len(waiting) >= threads * _AHEAD:
                 yield from waiting.popleft().result()
         while waiting:
             yield from waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def ordered_map(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+    """`batched_map` for work that takes one job."""
+    yield from map(work, jobs) if threads == 1 else batched_map(lambda batch: list(map(work, batch)), jobs, threads)

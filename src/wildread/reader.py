@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wildread.backends.onnx import Backend, OnnxBackend
+from wildread.backends.base import Backend
+from wildread.backends.onnx import OnnxBackend
 from wildread.errors import ImageError, WildreadError, needing_extra
 from wildread.imaging.load import ImageLike, load_image, name_of
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import DetectorConfig, RecogniserConfig
 from wildread.modelzoo.folder import WEIGHTS, WORDS, ModelFolder
-from wildread.parallel import ordered_map, usable_cores
+from wildread.parallel import batched_map, usable_cores
 from wildread.recognition.model import RecognitionModel
-from wildread.recognition.recogniser import Decoding, TextRecogniser
+from wildread.recognition.recogniser import MAX_ASPECT, Decoding, TextRecogniser, is_too_long
 from wildread.results import Reading, Scene
 from wildread.text.constraints import constrain
 from wildread.text.prior import WordPrior
@@ -63,7 +64,7 @@ class Reader:
             "threads": threads, "device": device, "prior": prior, "rotate": rotate, "decoding": decoding,
         }  # fmt: skip
         self.recogniser = TextRecogniser(
-            RecognitionModel(_backend(folder, device), config),
+            RecognitionModel(open_backend(folder, device), config),
             WordPrior(WordTable.read(folder.file(WORDS))) if prior else None,
             folder.calibration["prior" if prior else "plain"],
             rotate,
@@ -78,7 +79,7 @@ class Reader:
 
         folder = ModelFolder(self._settings["detector"])
         folder.config(DetectorConfig, "detector")
-        detector = TextDetector(_detect(folder, self._settings["device"]))
+        detector = TextDetector(open_backend(folder, self._settings["device"]))
         return PhotoPipeline(detector, self.recogniser, folder.calibration["finds"])
 
     @property
@@ -146,7 +147,7 @@ class Reader:
         one_array = isinstance(images, np.ndarray) and (images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4))
         if one_array or isinstance(images, str | bytes | bytearray):
             raise TypeError("read_crops takes a list of images; for one image, use read_crop")
-        read = self.crop_reader(allow=allow, pattern=pattern, lexicon=lexicon)
+        constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
 
         def job(number: int, image: ImageLike) -> tuple[ImageLike, str]:
             name = name_of(image, f"image {number}")
@@ -155,8 +156,10 @@ class Reader:
             # The threads run behind, and an iterator may refill one buffer, or seek in one PIL image.
             return load_image(image, name).copy(), name
 
-        named = itertools.starmap(job, enumerate(images))
-        return list(ordered_map(lambda arguments: read(*arguments), named, self.threads))
+        def read(batch: list[tuple[ImageLike, str]]) -> list[Reading]:
+            return self.recogniser.read([load_crop(*each) for each in batch], constraint)
+
+        return list(batched_map(read, itertools.starmap(job, enumerate(images)), self.threads))
 
     def crop_reader(
         self,
@@ -167,15 +170,7 @@ class Reader:
     ) -> Callable[[ImageLike, str], Reading]:
         """Compile constraints once. The result reads an image, given what to call it in an error."""
         constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
-
-        def read(image: ImageLike, name: str) -> Reading:
-            pixels = load_image(image, name)
-            try:
-                return self.recogniser.read(pixels, constraint)
-            except ImageError as error:
-                raise ImageError(f"{name}: {error}") from None
-
-        return read
+        return lambda image, name: self.recogniser.read([load_crop(image, name)], constraint)[0]
 
     def __getstate__(self) -> dict[str, Any]:
         return self._settings
@@ -194,23 +189,17 @@ def _check_chance(min_confidence: float) -> None:
         raise WildreadError(f"min_confidence is from 0 to 1, not {min_confidence}")
 
 
-def _detect(folder: ModelFolder, device: str) -> Callable[[Pixels], list[Pixels]]:
-    if device == "cpu":
-        return OnnxBackend({"detector": folder.file(folder.graphs["detector"])}).detect
-    from wildread.backends.torch import find_device, torch_detect, with_weights
-    from wildread.nn.build import build
-
-    return torch_detect(
-        with_weights(build(folder.config(DetectorConfig, "detector")), folder.file(WEIGHTS)).to(find_device(device))
-    )
+def load_crop(image: ImageLike, name: str) -> Pixels:
+    pixels = load_image(image, name)
+    if is_too_long(pixels):
+        raise ImageError(f"{name}: a line may be at most {MAX_ASPECT} times as long as it is high")
+    return pixels
 
 
-def _backend(folder: ModelFolder, device: str) -> Backend:
+def open_backend(folder: ModelFolder, device: str = "cpu") -> Backend:
     if device == "cpu":
         return OnnxBackend({graph: folder.file(name) for graph, name in folder.graphs.items()})
     with needing_extra("train", f"device {device!r}"):
         from wildread.backends.torch import TorchBackend, find_device, with_weights
         from wildread.nn.build import build
-    return TorchBackend(
-        with_weights(build(folder.config(RecogniserConfig, "model")), folder.file(WEIGHTS)).to(find_device(device))
-    )
+    return TorchBackend(with_weights(build(folder.network), folder.file(WEIGHTS)).to(find_device(device)))

@@ -1,30 +1,19 @@
-"""The interface that a network runs behind, and its ONNX Runtime back end.
-
-Every image runs alone and on one thread, and a reader's threads each take their own crops. So no
-batch or thread count can change a sum's order, or a result.
-"""
+"""The ONNX Runtime back end. A call runs on one thread, so no thread count can change a sum's order, or a result."""
 
 import threading
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
 
-import numpy as np
 import onnxruntime
 
+from wildread.backends.base import Backend
 from wildread.errors import ModelError
-from wildread.imaging.prepare import Pixels
 from wildread.text.ctc import Table
 
-
-class Backend(Protocol):
-    def encode(self, image: Pixels, outputs: list[str]) -> list[Table]:
-        """Some of the encoder's outputs for one prepared image, without the batch axis."""
-
-    def decode(self, memory: Table, tokens: Table) -> Table:
-        """STRTrans's log-probabilities (text, slot, class) for rows of tokens, all about one image."""
+onnxruntime.disable_telemetry_events()  # on Windows, older releases ignore ORT_DISABLE_TELEMETRY
 
 
-class OnnxBackend:
+class OnnxBackend(Backend):
     def __init__(self, graphs: dict[str, Path]) -> None:
         # Read now, as a folder may be replaced while a reader is in use.
         self._graphs = {graph: (path, path.read_bytes()) for graph, path in graphs.items()}
@@ -39,15 +28,8 @@ class OnnxBackend:
                     self._sessions[graph] = _open(*self._graphs[graph])
         return self._sessions[graph]
 
-    def encode(self, image: Pixels, outputs: list[str]) -> list[Table]:
-        return [output[0] for output in self.session("encoder").run(outputs, {"images": image[None]})]
-
-    def decode(self, memory: Table, tokens: Table) -> Table:
-        inputs = {"memory": np.repeat(memory[None], len(tokens), 0), "tokens": tokens}
-        return self.session("decoder").run(["slots"], inputs)[0]
-
-    def detect(self, image: Pixels) -> list[Pixels]:
-        return [output[0] for output in self.session("detector").run(None, {"images": image[None]})]
+    def run_together(self, graph: str, inputs: Mapping[str, Table], outputs: Sequence[str] | None) -> list[Table]:
+        return list(self.session(graph).run(outputs, inputs))
 
 
 def _open(graph: Path, content: bytes) -> onnxruntime.InferenceSession:

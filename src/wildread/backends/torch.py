@@ -1,18 +1,15 @@
 """The torch back end, for a GPU and for validation during training."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from wildread.backends.base import Backend
 from wildread.errors import ModelError
-from wildread.imaging.prepare import Pixels
-from wildread.nn.detector import Detector
-from wildread.nn.recogniser import Recogniser
-from wildread.nn.strtrans import STRTrans
 from wildread.text.ctc import Table
 
 Loaded = TypeVar("Loaded", bound=torch.nn.Module)
@@ -33,26 +30,19 @@ def find_device(name: str) -> torch.device:
         raise ModelError(f"device {name!r} isn't available ({str(error).splitlines()[0]})") from None
 
 
-def torch_detect(network: Detector) -> Callable[[Pixels], list[Pixels]]:
-    @torch.no_grad()
-    def detect(image: Pixels) -> list[Pixels]:
-        maps = network(torch.tensor(image[None], device=next(network.parameters()).device))
-        return [each[0].cpu().numpy() for each in maps]
+class TorchBackend(Backend):
+    """Runs the part of a network that each exported graph stands for."""
 
-    return detect
-
-
-class TorchBackend:
-    def __init__(self, network: Recogniser) -> None:
+    def __init__(self, network: Any) -> None:
         self._network, self._device = network, next(network.parameters()).device
 
     @torch.no_grad()
-    def encode(self, image: Pixels, outputs: list[str]) -> list[Table]:
-        results = self._network.encode(torch.tensor(image[None], device=self._device))
-        return [results[name][0].float().cpu().numpy() for name in outputs]
-
-    @torch.no_grad()
-    def decode(self, memory: Table, tokens: Table) -> Table:
-        assert isinstance(self._network, STRTrans)
-        memories = torch.tensor(memory, device=self._device).expand(len(tokens), -1, -1)
-        return self._network.decoder(memories, torch.tensor(tokens, device=self._device))[0].cpu().numpy()
+    def run_together(self, graph: str, inputs: Mapping[str, Table], outputs: Sequence[str] | None) -> list[Table]:
+        tensors = {name: torch.tensor(table, device=self._device) for name, table in inputs.items()}
+        if graph == "encoder":
+            results = self._network.encode(**tensors)
+        elif graph == "decoder":
+            results = dict(zip(("slots", "attention"), self._network.decoder(**tensors), strict=True))
+        else:
+            results = self._network(**tensors)._asdict()
+        return [results[name].float().cpu().numpy() for name in outputs or results]

@@ -67,7 +67,7 @@ def paint_targets(instances: Iterable[TextInstance], height: int, width: int) ->
 class Detection(NamedTuple):
     region: TextRegion
     score: float
-    """How surely its core is marked."""
+    """How surely its kernel is marked."""
 
 
 def grow_kernels(kernel: Pixels, shape: Pixels, least_score: float = 0, least_height: float = 0) -> Iterator[Detection]:
@@ -85,11 +85,11 @@ def grow_kernels(kernel: Pixels, shape: Pixels, least_score: float = 0, least_he
         lean, tallness = math.atan2(sine, cosine) / 2, _USUAL_HEIGHT * math.exp(min(size, 2))
         if tallness >= least_height and 4 * area > 0.06 * tallness**2:
             points = np.stack([columns, rows], 1) * 2.0 + 1
-            region = _strip_through(points, chances, tallness, np.array([math.sin(lean), math.cos(lean)]))
+            region = _region_through(points, chances, tallness, np.array([math.sin(lean), math.cos(lean)]))
             yield Detection(region, score)
 
 
-def _strip_through(points: Points, weights: Points, height: float, down: Points) -> TextRegion:
+def _region_through(points: Points, weights: Points, height: float, down: Points) -> TextRegion:
     centre = weights @ points / weights.sum()
     points, along = points - centre, np.array([down[1], -down[0]])
     spreads, axes = np.linalg.eigh((points.T * weights) @ points / weights.sum())

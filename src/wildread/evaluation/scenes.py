@@ -1,6 +1,5 @@
 """How well the words of whole photos are found and read."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,8 @@ from wildread.data.photos import LabelledWord
 from wildread.errors import needing_extra
 from wildread.evaluation.protocols import Protocol
 from wildread.imaging.region import TextRegion
-from wildread.results import Polygon
+from wildread.layout.words import PlacedWord, split_words
+from wildread.results import Polygon, Reading
 
 with needing_extra("data", "Scoring photos"):
     import shapely
@@ -67,7 +67,7 @@ class SceneScore:
         ignored = _shapes(word.polygon for word in words if word.ignore)
         shapes, texts = _shapes(polygon for polygon, _ in found), [text for _, text in found]
 
-        parts = [part for polygon, text in found for part in _words_along(polygon, text)]
+        parts = [part for polygon, text in found for part in _word_middles(polygon, text)]
         middles = shapely.points(np.reshape([middle for middle, _ in parts], (-1, 2)))
         centred = shapely.covers(ignored[None], middles[:, None]).any(1)
         said = self._bag(text for (_, text), dropped in zip(parts, centred, strict=True) if not dropped)
@@ -117,12 +117,12 @@ class SceneScore:
         return figures | {"count": self.count, "words": self.detection.wanted, "errors": self.errors}
 
 
-def _words_along(polygon: Polygon, text: str) -> list[tuple[NDArray[Any], str]]:
+def _word_middles(polygon: Polygon, text: str) -> list[tuple[NDArray[Any], str]]:
     """Each word with its middle, taking a line's characters to be equally wide."""
-    if len(words := list(re.finditer(r"\S+", text))) < 2:
+    if len(text.split()) < 2:
         return [(np.mean(polygon, 0), text)]
-    middles = TextRegion.of(polygon).place([(sum(word.span()) / 2 / len(text), 0.5) for word in words])
-    return [(middle, word[0]) for middle, word in zip(middles, words, strict=True)]
+    words = split_words(PlacedWord(TextRegion.of(polygon), Reading(text, 1, polygon)))
+    return [(region.place([0.5, 0.5])[0], reading.text) for region, reading in words]
 
 
 def _shapes(polygons: Iterable[Polygon]) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scenes import SceneScore
 from wildread.evaluation.scores import SetScore, named_sets
 from wildread.imaging.prepare import Pixels
-from wildread.layout.words import polygon_of
+from wildread.imaging.region import polygon_of
 from wildread.recognition.recogniser import TextRecogniser
 from wildread.synth.fonts import FontPool
 from wildread.synth.scenes import SceneGenerator
@@ -39,7 +39,7 @@ class ValidationSet(NamedTuple):
     def accuracy(self, recogniser: TextRecogniser) -> float:
         score = SetScore(self.protocol)
         for sample in self.samples:
-            score.add(sample.text, recogniser.read(sample.image).text)
+            score.add(sample.text, recogniser.read([sample.image])[0].text)
         return score.accuracy
 
 

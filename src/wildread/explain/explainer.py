@@ -5,15 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wildread.backends.onnx import Backend, OnnxBackend
-from wildread.errors import ImageError
-from wildread.imaging.crop import Crop
-from wildread.imaging.load import ImageLike, load_image, name_of
+from wildread.imaging.load import ImageLike, name_of
 from wildread.imaging.prepare import Pixels, choose_bucket, prepare
-from wildread.modelzoo.configs import RecogniserConfig, STRTransConfig, VSTConfig
-from wildread.reader import Reader
-from wildread.recognition.model import ModelOutput, RecognitionModel
-from wildread.recognition.stitching import run_in_windows
+from wildread.modelzoo.configs import STRTransConfig, VSTConfig
+from wildread.reader import Reader, load_crop
+from wildread.recognition.model import ModelOutput
+from wildread.recognition.stitching import windows_of
 from wildread.results import Reading
 from wildread.text.alphabet import BLANK
 from wildread.text.ctc import Table
@@ -52,53 +49,37 @@ class Explainer:
     """Takes `Reader`'s arguments of the same names, and always runs on the CPU."""
 
     def __init__(self, model: str | os.PathLike[str] = "vst", *, prior: bool = True, rotate: bool = True) -> None:
-        self._pipeline = Reader(model, prior=prior, rotate=rotate).recogniser
+        self._recogniser = Reader(model, prior=prior, rotate=rotate).recogniser
 
     def explain(self, image: ImageLike, name: str | None = None) -> Explanation:
-        pixels = load_image(image, name)
-        try:
-            reading, judged = self._pipeline.read(pixels), self._pipeline.judge(pixels)
-        except ImageError as error:
-            raise ImageError(f"{name or name_of(image)}: {error}") from None
-        if not judged:
+        pixels, model = load_crop(image, name or name_of(image)), self._recogniser.model
+        (hypotheses,) = self._recogniser.recognise([pixels])
+        reading = self._recogniser.reading(pixels, hypotheses)
+        if not hypotheses:
             return Explanation(pixels, reading, [], "the crop is blank or tiny, so the network was not run")
-        recorder = _Recorder(self._pipeline.model.backend, self._pipeline.model.config)
-        for row in {id(row): row for row, _ in judged[0].outputs[0].cells}.values():
-            run_in_windows(recorder, row)
-        outputs = recorder.outputs
-        note = f"only the first {MOST_PASSES} of {len(outputs)} passes are shown" if outputs[MOST_PASSES:] else None
-        return Explanation(pixels, reading, [self._pass(output) for output in outputs[:MOST_PASSES]], note)
+        rows = {id(row): row for row, _ in hypotheses.outputs[0].cells}.values()
+        windows = [window for row in rows for window in windows_of(row, model.buckets[-1].max_aspect).values()]
+        note = f"only the first {MOST_PASSES} of {len(windows)} passes are shown" if windows[MOST_PASSES:] else None
+        return Explanation(pixels, reading, [self._pass(output) for output in model.run(windows[:MOST_PASSES])], note)
 
     def _pass(self, output: ModelOutput) -> Pass:
-        model, network, pixels = self._pipeline.model, self._pipeline.model.config, output.crop.pixels
+        model, network, pixels = self._recogniser.model, self._recogniser.model.config, output.crop.pixels
         image, text = prepare(pixels, choose_bucket(pixels, model.buckets)), model.head_reading(output) or ""
         if isinstance(network, VSTConfig):
             aligners = list(_ALIGNERS)[: network.aligner + bool(network.interaction_layers)]
-            maps = model.backend.encode(image, [_ALIGNERS[name] for name in aligners]) if aligners else []
-            return Pass(pixels, text, {name: m[: len(text) + 1] for name, m in zip(aligners, maps, strict=True)})
+            maps = (
+                model.backend.run("encoder", {"images": image[None]}, [_ALIGNERS[a] for a in aligners])
+                if aligners
+                else []
+            )
+            return Pass(pixels, text, {name: m[0, : len(text) + 1] for name, m in zip(aligners, maps, strict=True)})
 
-        assert (
-            isinstance(model.backend, OnnxBackend) and isinstance(network, STRTransConfig) and output.memory is not None
-        )
+        assert isinstance(network, STRTransConfig) and output.memory is not None
         tokens = np.array([[BLANK, *model.alphabet.encode(text)][: network.slots]], np.int64)
-        (weights,) = model.backend.session("decoder").run(
-            ["attention"], {"memory": output.memory[None], "tokens": tokens}
-        )
+        weights = model.decode(output.memory, tokens, "attention")
         rows, _ = network.feature_size(*image.shape[:2])
         attention = {"decoder": weights.reshape(tokens.size, rows, -1)}
         if not network.rectify:
             return Pass(pixels, text, attention)
-        points, grid = model.backend.encode(image, ["control_points", "sampling_grid"])
+        (points,), (grid,) = model.backend.run("encoder", {"images": image[None]}, ["control_points", "sampling_grid"])
         return Pass(pixels, text, attention, points.reshape(network.tps.rows, -1, 2), grid)
-
-
-class _Recorder(RecognitionModel):
-    """Keeps its looks, which a long line otherwise joins into one."""
-
-    def __init__(self, backend: Backend, network: RecogniserConfig) -> None:
-        super().__init__(backend, network)
-        self.outputs: list[ModelOutput] = []
-
-    def run(self, crop: Crop) -> ModelOutput:
-        self.outputs.append(super().run(crop))
-        return self.outputs[-1]

@@ -16,8 +16,8 @@ from wildread.export.folder import Exporter
 from wildread.export.onnx import Graph, noise_images
 from wildread.imaging.prepare import Pixels
 from wildread.nn.detector import Detector
-from wildread.pipeline import UNFITTED, PhotoPipeline, features
 from wildread.reader import Reader
+from wildread.spotting.regions import UNFITTED, RegionRecogniser, features
 
 _PROBE_SIDE, _PROBES_A_SET = 192, 50
 
@@ -47,24 +47,22 @@ class DetectorExporter(Exporter):
                 yield cv2.getRectSubPix(pixels, (_PROBE_SIDE, _PROBE_SIDE), middle.tolist())
 
     def scores(self, backend: OnnxBackend) -> list[Score]:
-        return self.sets.scores(TextDetector(backend.detect))
+        return self.sets.scores(TextDetector(backend))
 
     def calibrate(self, backend: OnnxBackend) -> dict[str, dict[str, float]]:
-        pipeline = PhotoPipeline(TextDetector(backend.detect), Reader().recogniser)
-        return {"finds": fit_confidence(self._trials(pipeline), UNFITTED)}
+        return {"finds": fit_confidence(self._trials(TextDetector(backend)), UNFITTED)}
 
-    def _trials(self, pipeline: PhotoPipeline) -> Iterator[Trial]:
+    def _trials(self, detector: TextDetector) -> Iterator[Trial]:
         """A detection is right if its middle lies in a labelled word whose text the shipped recogniser reads in it."""
-        plain = Protocol.P36.normalise
+        plain, recogniser = Protocol.P36.normalise, RegionRecogniser(Reader().recogniser)
         for pixels, words in (photo for name in self.sets.names for photo in self.sets.photos(name)):
             outlines = [np.array(word.polygon, np.float32) for word in words]
-            for detection in pipeline.detector(pixels, most_levels=1)[0]:
+            (detections,) = detector(pixels, most_levels=1)
+            found = recogniser.read(pixels, [detection.region for detection in detections])
+            for detection, (_, reading) in zip(detections, found, strict=True):
                 middle = detection.region.place([0.5, 0.5])[0].tolist()
                 under = [w for w, o in zip(words, outlines, strict=True) if cv2.pointPolygonTest(o, middle, False) >= 0]
-                if any(word.ignore for word in under):
-                    continue
-                reading = pipeline.read_along(pixels, detection.region).reading
-                if plain(reading.text) and " " not in reading.text:
+                if plain(reading.text) and " " not in reading.text and not any(word.ignore for word in under):
                     right = any(plain(word.text) == plain(reading.text) for word in under)
                     yield Trial(features(pixels, detection, reading), right)
 

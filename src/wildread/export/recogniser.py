@@ -92,8 +92,8 @@ class RecogniserExporter(Exporter):
         for each in self.sets:
             weight, plain = min(real / synthetic, 1) if each.synthetic and real else 1, each.protocol.normalise
             for sample in each.samples:
-                if (judged := recogniser.judge(sample.image)) and (text := judged[0].ranked[0].text):
-                    yield Trial(features(judged[0]), plain(text).lower() == plain(sample.text).lower(), weight)
+                if (hypotheses := recogniser.recognise([sample.image])[0]) and (text := hypotheses.ranked[0].text):
+                    yield Trial(features(hypotheses), plain(text).lower() == plain(sample.text).lower(), weight)
 
     def describe(self) -> Description:
         inputs = ", ".join(f"{bucket.height}×{bucket.width}" for bucket in self.config.buckets)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageChops
 
 from wildread.imaging.prepare import Pixels, resized
-
-Point = tuple[float, float]
+from wildread.imaging.region import Points, TextRegion, box_corners
 
 _FLAT = 6
 """Grey levels within which a background counts as one colour."""
@@ -15,16 +15,17 @@ _FLAT = 6
 
 @dataclass(frozen=True)
 class Crop:
-    """Pixels, and the place in the user's image of their top left corner and their two sides."""
+    """Pixels, and the region that they show."""
 
     pixels: Pixels
-    origin: Point
-    across: Point
-    down: Point
+    region: TextRegion
+    """In the pixels of the user's image, or else in shares of `source`."""
+    source: "Crop | None" = None
+    """What a rectified crop was cut from. Such a crop is for reading, not to be cut or turned again."""
 
     @classmethod
     def whole(cls, pixels: Pixels) -> "Crop":
-        return cls(pixels, (0, 0), (pixels.shape[1], 0), (0, pixels.shape[0]))
+        return cls(pixels, TextRegion.of_corners(box_corners(0, 0, pixels.shape[1], pixels.shape[0])))
 
     @property
     def height(self) -> int:
@@ -38,38 +39,28 @@ class Crop:
     def aspect(self) -> float:
         return self.width / self.height
 
-    def place(self, u: float, v: float) -> Point:
-        """Where the point at shares `u` of the width and `v` of the height lies, to a tenth of a pixel."""
-        (x, y), (ax, ay), (dx, dy) = self.origin, self.across, self.down
-        return (10 * (x + u * ax + v * dx) + 0.5) // 1 / 10, (10 * (y + u * ay + v * dy) + 0.5) // 1 / 10
-
-    def outline(self, left: float = 0, right: float = 1) -> list[Point]:
-        return [self.place(left, 0), self.place(right, 0), self.place(right, 1), self.place(left, 1)]
+    def place(self, shares: ArrayLike) -> Points:
+        """Where points, given as shares of the width and height, lie in the user's image."""
+        points = self.region.place(shares)
+        return self.source.place(points.clip(0, 1)) if self.source else points
 
     def cut(self, left: int, top: int, right: int, bottom: int) -> "Crop":
         left, top, right, bottom = max(left, 0), max(top, 0), min(right, self.width), min(bottom, self.height)
-        origin = self.place(left / self.width, top / self.height)
-        across, down = (
-            _times(self.across, (right - left) / self.width),
-            _times(self.down, (bottom - top) / self.height),
-        )
-        return Crop(self.pixels[top:bottom, left:right], origin, across, down)
+        corners = self.place(box_corners(left, top, right, bottom) / (self.width, self.height))
+        return Crop(self.pixels[top:bottom, left:right], TextRegion.of_corners(corners))
 
     def turned(self, rotation: int) -> "Crop":
         """Turned counter-clockwise."""
-        origin, across, down = self.origin, self.across, self.down
-        for _ in range(rotation % 4):
-            origin, across, down = (origin[0] + across[0], origin[1] + across[1]), down, _times(across, -1)
-        return Crop(np.rot90(self.pixels, rotation), origin, across, down)
+        return Crop(np.rot90(self.pixels, rotation), self.region.turned(rotation))
 
     def shrunk(self, short_side: int) -> "Crop":
         if (scale := short_side / min(self.height, self.width)) >= 0.5:
             return self
         size = round(self.width * scale), round(self.height * scale)
-        return Crop(resized(self.pixels, *size), self.origin, self.across, self.down)
+        return Crop(resized(self.pixels, *size), self.region)
 
     def trimmed(self) -> "Crop | None":
-        """Without the excess of a margin that is all one colour. None if the whole patch is."""
+        """Without the excess of a margin that is all one colour. None if the whole crop is."""
         pixels = self.pixels
         corners = pixels[:: max(self.height - 1, 1), :: max(self.width - 1, 1)].reshape(-1, 3).tolist()
         if any(max(channel) - min(channel) > _FLAT for channel in zip(*corners, strict=True)):
@@ -97,7 +88,3 @@ class Crop:
         first, last = round(0.3 * self.height), round(0.7 * self.height)
         split, overlap = first + int(strokes[first : last + 1].argmin()), round(0.04 * self.height) + 1
         return self.cut(0, 0, self.width, split + overlap), self.cut(0, split - overlap, self.width, self.height)
-
-
-def _times(vector: Point, factor: float) -> Point:
-    return vector[0] * factor, vector[1] * factor

@@ -1,4 +1,4 @@
-"""Which strips lie near a place, in time that doesn't grow with their number."""
+"""Which regions lie near a place, in time that doesn't grow with their number."""
 
 import itertools
 from collections import defaultdict
@@ -22,5 +22,5 @@ class Neighbours:
         return itertools.product(range(left, right + 1), range(top, bottom + 1))
 
     def near(self, points: Points) -> list[int]:
-        """The numbers of all strips whose box may meet the box of `points`."""
+        """The numbers of all regions whose box may meet the box of `points`."""
         return sorted({number for cell in self._cover(points) for number in self._cells.get(cell, ())})

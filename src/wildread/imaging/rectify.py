@@ -1,56 +1,32 @@
 """The band that a crop's text runs along, as the band head gives it, and the straight view cut along it."""
 
-from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
 
-from wildread.imaging.crop import Crop, Point
+from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Pixels
+from wildread.imaging.region import TextRegion
 
 FIDUCIAL_PAIRS = 7
 Fiducials: TypeAlias = Pixels
-"""(rib, top or bottom, x or y): strokes across the text, evenly from its start to its end, in shares of the image."""
+"""(pair, top or bottom, x or y): points along the text's edges, from start to end, in shares of the image."""
 
 _HEIGHT = 40
-
-
-@dataclass(frozen=True)
-class RectifiedCrop(Crop):
-    """Straightened pixels, to look at but not to cut again.
-
-    `origin`, `across` and `down` are those of the patch that they were cut from.
-    """
-
-    fiducials: list[list[list[float]]]
-
-    def _in_source(self, u: float, v: float) -> Point:
-        piece = min(max(int(u * (FIDUCIAL_PAIRS - 1)), 0), FIDUCIAL_PAIRS - 2)
-        share, (first, second) = u * (FIDUCIAL_PAIRS - 1) - piece, self.fiducials[piece : piece + 2]
-        weights = (1 - share) * (1 - v), (1 - share) * v, share * (1 - v), share * v
-        x, y = (sum(w * point[axis] for w, point in zip(weights, first + second, strict=True)) for axis in (0, 1))
-        return x, y
-
-    def place(self, u: float, v: float) -> Point:
-        return super().place(*(min(max(share, 0), 1) for share in self._in_source(u, v)))
-
-    def traced_back(self, fiducials: Fiducials) -> Fiducials:
-        """Ribs in these pixels, as ribs in the patch that they were cut from."""
-        return np.array([[self._in_source(*end) for end in rib] for rib in fiducials.tolist()])
 
 
 def box_fiducials(left: float, top: float, right: float, bottom: float, count: int = FIDUCIAL_PAIRS) -> Fiducials:
     return np.array([[(x, top), (x, bottom)] for x in (left + (right - left) * n / (count - 1) for n in range(count))])
 
 
-def rectify(crop: Crop, fiducials: Fiducials, sides: float, ends: float) -> RectifiedCrop:
-    """With margins in heights, above and below and at the ends. Past the patch is its border's usual colour."""
+def rectify(crop: Crop, fiducials: Fiducials, sides: float, ends: float) -> Crop:
+    """With margins in heights, above and below and at the ends. Past the crop is its border's usual colour."""
     points = fiducials * (crop.width, crop.height)
     steps = np.hypot(*np.diff(points.mean(1), axis=0).T) + 1e-3
     length, height = float(steps.sum()), float(np.hypot(*(points[:, 1] - points[:, 0]).T).mean()) + 1e-3
     reach = min(ends * height / length, 1)
-    # The network spaces its ribs unevenly, which would stretch a full stop into a dash.
+    # The network spaces its points unevenly, which would stretch a full stop into a dash.
     starts, along = steps.cumsum() - steps, np.linspace(-reach, 1 + reach, FIDUCIAL_PAIRS) * length
     piece = (starts.searchsorted(along) - 1).clip(0)
     fiducials = (
@@ -68,4 +44,4 @@ def rectify(crop: Crop, fiducials: Fiducials, sides: float, ends: float) -> Rect
     mesh = [((n * step, 0, (n + 1) * step, _HEIGHT), quad) for n, quad in enumerate(corners)]
     size, colour = (step * (FIDUCIAL_PAIRS - 1), _HEIGHT), tuple(crop.border_colour().tolist())
     image = image.transform(size, Image.Transform.MESH, mesh, Image.Resampling.BILINEAR, fillcolor=colour)
-    return RectifiedCrop(np.asarray(image), crop.origin, crop.across, crop.down, fiducials.tolist())
+    return Crop(np.asarray(image), TextRegion(fiducials[:, 0], fiducials[:, 1], evenly=True), crop)

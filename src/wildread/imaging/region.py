@@ -1,11 +1,10 @@
-"""A band of a photo, slanted or curved, and the straight crop that is cut along it."""
+"""A region of an image, slanted or curved, and the straight crop that is cut along it. All geometry goes through it."""
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -21,12 +20,28 @@ def _unit(vector: Points) -> Points:
     return vector / length if (length := math.hypot(*vector)) else np.array([1.0, 0])
 
 
+def box_corners(left: float, top: float, right: float, bottom: float) -> Points:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float64)
+
+
+def polygon_of(points: Points) -> list[tuple[float, float]]:
+    """As results hold points: in plain numbers, to a tenth of a pixel."""
+    return [(x, y) for x, y in ((10 * points + 0.5) // 1 / 10).tolist()]
+
+
 @dataclass(frozen=True)
 class TextRegion:
     """Two edges of as many points, each from the start of the text to its end."""
 
     top: Points
     bottom: Points
+    evenly: bool = field(default=False, kw_only=True)
+    """Whether its crop gives each piece between two points the same width, and not one in line with its length."""
+
+    @classmethod
+    def of_corners(cls, corners: Points) -> "TextRegion":
+        """Clockwise from the text's top left."""
+        return cls(corners[:2], corners[:1:-1])
 
     @classmethod
     def of(cls, polygon: ArrayLike) -> "TextRegion":
@@ -44,10 +59,11 @@ class TextRegion:
     @classmethod
     def around(cls, points: ArrayLike) -> "TextRegion":
         """The least rectangle that holds some points, taken to run nearer to level than to upright."""
+        import cv2
+
         corners = cv2.boxPoints(cv2.minAreaRect(np.asarray(points, np.float32))).astype(np.float64)  # clockwise
         sides = np.roll(corners, -1, 0) - corners
-        corners = np.roll(corners, -int((sides[:, 0] / (np.hypot(*sides.T) + 1e-9)).argmax()), 0)
-        return cls(corners[:2], corners[:1:-1])
+        return cls.of_corners(np.roll(corners, -int((sides[:, 0] / (np.hypot(*sides.T) + 1e-9)).argmax()), 0))
 
     @cached_property
     def _distances(self) -> Points:
@@ -87,13 +103,17 @@ class TextRegion:
         (left, top), (right, bottom) = points.min(0), points.max(0)
         if bottom - top > 1.5 * np.hypot(*(self.bottom - self.top).T).max():
             return self
-        return TextRegion(np.array([[left, top], [right, top]]), np.array([[left, bottom], [right, bottom]])).moved(
-            frame
-        )
+        return self.of_corners(box_corners(left, top, right, bottom) @ frame)
 
     def _edges(self, along: ArrayLike) -> tuple[Points, Points]:
-        """Each edge's points at shares of the length. Past its ends, a strip runs straight on."""
-        distances, wanted = self._distances, np.asarray(along, np.float64) * self.length
+        """Each edge's points at shares of the length. Past its ends, a region runs straight on."""
+        if len(self.top) == 2:
+            share = np.asarray(along, np.float64)[:, None]
+            return self.top[0] + (self.top[1] - self.top[0]) * share, self.bottom[0] + (
+                self.bottom[1] - self.bottom[0]
+            ) * share
+        distances = np.arange(len(self.top), dtype=np.float64) if self.evenly else self._distances
+        wanted = np.asarray(along, np.float64) * distances[-1]
         piece = (distances.searchsorted(wanted) - 1).clip(0, len(distances) - 2)
         share = ((wanted - distances[piece]) / np.diff(distances)[piece])[:, None]
         top, bottom = (edge[piece] * (1 - share) + edge[piece + 1] * share for edge in (self.top, self.bottom))
@@ -104,6 +124,12 @@ class TextRegion:
         along, down = np.asarray(shares, np.float64).reshape(-1, 2).T
         top, bottom = self._edges(along)
         return top + (bottom - top) * down[:, None]
+
+    def contains(self, points: Points) -> NDArray[np.bool_]:
+        """For each point, whether a ray from it to the right crosses the outline an odd number of times."""
+        (x, y), (x0, y0), (x1, y1) = points.T[..., None], self.outline.T, np.roll(self.outline, 1, 0).T
+        crosses = ((y0 > y) != (y1 > y)) & (((x - x0) * (y1 - y0) < (y - y0) * (x1 - x0)) == (y1 > y0))
+        return np.asarray(crosses.sum(1) % 2 == 1)
 
     def grown(self, sides: float, ends: float) -> "TextRegion":
         """With margins, in heights: above and below, and before and after."""
@@ -116,11 +142,10 @@ class TextRegion:
         return TextRegion(top, bottom)
 
     def turned(self, rotation: int) -> "TextRegion":
-        """The strip whose crop is this one's, turned counter-clockwise. A quarter turn keeps only the corners."""
+        """The region whose crop is this one's, turned counter-clockwise. A quarter turn keeps only the corners."""
         if rotation % 2 == 0:
             return TextRegion(self.bottom[::-1], self.top[::-1]) if rotation % 4 else self
-        corners = np.roll([self.top[0], self.top[-1], self.bottom[-1], self.bottom[0]], -rotation, 0)
-        return TextRegion(corners[:2], corners[:1:-1])
+        return self.of_corners(np.roll([self.top[0], self.top[-1], self.bottom[-1], self.bottom[0]], -rotation, 0))
 
     def moved(self, linear: Points, shift: Points | tuple[float, float] = (0, 0)) -> "TextRegion":
         """With each point, as a row, multiplied by `linear` and then shifted."""
@@ -128,6 +153,8 @@ class TextRegion:
 
     def cut(self, photo: Pixels, short_side: int = 48) -> Pixels:
         """The straight crop, at the photo's own scale unless that would be over `short_side`."""
+        import cv2
+
         scale = min(short_side / min(self.height, self.length), _LONGEST_CROP / max(self.height, self.length), 1)
         width, height = (max(round(side * scale), 1) for side in (self.length, self.height))
         size, outline = np.array(photo.shape[1::-1]), self.outline

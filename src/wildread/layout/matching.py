@@ -21,10 +21,18 @@ _OPENING, _CLOSING = "\"'([<#*$£€", "\"')]>.,:;!?*%€"
 
 
 def matches(
-    lines: list[list[PlacedWord]], constraint: Constraint, read_again: Callable[[PlacedWord], PlacedWord]
+    lines: list[list[PlacedWord]],
+    constraint: Constraint,
+    read_again: Callable[[list[PlacedWord], Constraint], list[PlacedWord]],
 ) -> list[list[PlacedWord]]:
-    """Each line's matches. `read_again` searches a word's image under the constraint."""
-    found = [_in_a_line(line, constraint, read_again) for line in lines]
+    """Each line's matches. `read_again` searches the images of words under the constraint."""
+    words = [word for line in lines for word in line]
+    stripped = [_without_punctuation(word, constraint) for word in words]
+    again = iter(read_again([word for word, bare in zip(words, stripped, strict=True) if not bare], constraint))
+    alone = (
+        word if word.reading.confidence >= _LEAST_CONFIDENCE else None for word in (s or next(again) for s in stripped)
+    )
+    found = [_in_a_line(line, [next(alone) for _ in line], constraint) for line in lines]
     taken = -1
     for number, (upper, lower) in enumerate(itertools.pairwise(lines)):
         if number == taken or found[number] or found[number + 1] or not _two_rows(upper, lower):
@@ -43,11 +51,8 @@ def _two_rows(upper: list[PlacedWord], lower: list[PlacedWord]) -> bool:
     return math.dist(one.place([0.5, 1])[0], other.place([0.5, 0])[0]) < 1.5 * max(one.height, other.height)
 
 
-def _in_a_line(
-    line: list[PlacedWord], constraint: Constraint, read_again: Callable[[PlacedWord], PlacedWord]
-) -> list[PlacedWord]:
-    """The longest match wins."""
-    alone = [_alone(word, constraint, read_again) for word in line]
+def _in_a_line(line: list[PlacedWord], alone: list[PlacedWord | None], constraint: Constraint) -> list[PlacedWord]:
+    """The longest match wins. `alone` is what each word matches by itself."""
     found, start = [], 0
     while start < len(line):
         match, stop = alone[start], start + 1
@@ -61,20 +66,13 @@ def _in_a_line(
     return found
 
 
-def _alone(
-    word: PlacedWord, constraint: Constraint, read_again: Callable[[PlacedWord], PlacedWord]
-) -> PlacedWord | None:
+def _without_punctuation(word: PlacedWord, constraint: Constraint) -> PlacedWord | None:
     """A search must account for all the ink, so it would force a comma to be a digit."""
-    if (
-        _cores(word.reading.text)[1:]
-        and not constraint.render(word.reading.text)
-        and (core := _as_one([word], constraint))
-    ):
-        return core
-    return again if (again := read_again(word)).reading.confidence >= _LEAST_CONFIDENCE else None
+    text = word.reading.text
+    return _as_one([word], constraint) if _trimmings(text)[1:] and not constraint.render(text) else None
 
 
-def _cores(text: str) -> list[slice]:
+def _trimmings(text: str) -> list[slice]:
     """The whole text, then with ever more of the punctuation around it left out."""
     before, after = len(text) - len(text.lstrip(_OPENING)), len(text) - len(text.rstrip(_CLOSING))
     cuts = sorted(itertools.product(range(min(before, 3) + 1), range(min(after, 3) + 1)), key=sum)
@@ -93,13 +91,13 @@ def _may_close_up(line: list[PlacedWord], alone: list[PlacedWord | None], start:
 def _as_one(run: list[PlacedWord], constraint: Constraint) -> PlacedWord | None:
     for texts, share in sorted(_spellings(run), key=lambda spelling: -spelling[1]):
         shown = " ".join(texts)
-        for core in _cores(shown):
-            if shown[core].strip() != shown[core]:  # a mark that stands alone is a word of its own
+        for kept in _trimmings(shown):
+            if shown[kept].strip() != shown[kept]:  # a mark that stands alone is a word of its own
                 continue
-            if text := constraint.render(shown[core]) or constraint.render(shown[core].upper()):
+            if text := constraint.render(shown[kept]) or constraint.render(shown[kept].upper()):
                 region, reading = join(run)
                 if (confidence := round(reading.confidence * share, 4)) >= _LEAST_CONFIDENCE:
-                    chars = _respelt(reading.chars[core.start :] or reading.chars, text)
+                    chars = _respelt(reading.chars[kept.start :] or reading.chars, text)
                     return PlacedWord(region, Reading(text, confidence, [], 0, list(chars)))
     return None
 

@@ -2,22 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from wildread.imaging.region import Points, TextRegion
-from wildread.results import Alternative, Char, Polygon, Reading
-
-
-def polygon_of(points: Points) -> Polygon:
-    return [(x, y) for x, y in points.round(1).tolist()]
+from wildread.imaging.region import Points, TextRegion, box_corners, polygon_of
+from wildread.results import Alternative, Char, Reading
 
 
 class PlacedWord(NamedTuple):
-    """The reading's own polygon and angle are set from the strip only at the end, by `finished`."""
+    """The reading's own polygon and angle are set from the region only at the end, by `finished`."""
 
     region: TextRegion
     reading: Reading
@@ -39,7 +35,7 @@ class PlacedWord(NamedTuple):
         )
 
     def doubted(self, share: float) -> "PlacedWord":
-        """With each text's confidence multiplied by the chance that the find is sound."""
+        """With each text's confidence multiplied by the chance that the detection is sound."""
         reading = self.reading
         others = [Alternative(other.text, round(other.confidence * share, 4)) for other in reading.alternatives]
         return PlacedWord(
@@ -51,11 +47,18 @@ class PlacedWord(NamedTuple):
         return replace(reading, polygon=polygon_of(self.region.outline.clip(0, size)), angle=90 * self.region.rotation)
 
 
+def total_merit(words: Iterable[PlacedWord]) -> float:
+    return sum(word.merit for word in words)
+
+
 def split_words(word: PlacedWord) -> list[PlacedWord]:
     """The words of a reading with spaces. Each takes a part of the doubt, so their confidences multiply to it."""
     reading = word.reading
     if " " not in reading.text:
         return [word]
+    if len(reading.chars) != len(reading.text):  # a label, or another engine's line: take them to be equally wide
+        cells = (box_corners(n, 0, n + 1, 1) / (len(reading.text), 1) for n in itertools.count())
+        reading = replace(reading, chars=[Char(c, 1, polygon_of(word.region.place(next(cells)))) for c in reading.text])
     groups = [list(chars) for space, chars in itertools.groupby(reading.chars, lambda c: c.text == " ") if not space]
     doubts = np.array([sum(1.001 - char.confidence for char in chars) for chars in groups])
     rivals = [(other.text.split(), other.confidence) for other in reading.alternatives]

@@ -1,7 +1,9 @@
 """Tie a text back to the image: each character's case, place and confidence."""
 
 import math
+from collections import defaultdict
 
+from wildread.imaging.region import polygon_of
 from wildread.recognition.model import ModelOutput, RecognitionModel
 from wildread.results import Char
 from wildread.text.ctc import align
@@ -38,7 +40,7 @@ def place_characters(model: RecognitionModel, output: ModelOutput, text: str, co
     classes = _classes(model, text)
     (peaks,) = _peaks(model, output, [text])
     cells = [output.cells[peak] for peak in peaks]
-    chars = []
+    chances, corners = [], defaultdict[int, list[tuple[float, float]]](list)  # by row
     for position, (row, centre) in enumerate(cells):
         gaps = [
             abs(cells[other][1] - centre) if 0 <= other < len(cells) and cells[other][0] is row else None
@@ -48,6 +50,8 @@ def place_characters(model: RecognitionModel, output: ModelOutput, text: str, co
         widest = 1 if len(cells) == 1 else 0.8 / row.aspect
         left, right = max(centre - min(before / 2, widest), 0), min(centre + min(after / 2, widest), 1)
         # A character is right at least as often as the whole text.
-        chance = min(max(output.folded.item(peaks[position], classes[position]), confidence), 1)
-        chars.append(Char(text[position], round(chance, 4), row.outline(left, right)))
-    return chars
+        chances.append(round(min(max(output.folded.item(peaks[position], classes[position]), confidence), 1), 4))
+        corners[id(row)] += [(left, 0), (right, 0), (right, 1), (left, 1)]
+    rows = {id(row): row for row, _ in cells}
+    points = [point for key, shares in corners.items() for point in polygon_of(rows[key].place(shares))]
+    return [Char(text[n], chance, points[4 * n : 4 * n + 4]) for n, chance in enumerate(chances)]

@@ -1,25 +1,13 @@
-"""The chance that a reading is right: a logistic model over a few signs of doubt, fitted at export."""
+"""The chance that a reading is right: the features of its logistic model, and its rivals' chances."""
 
 import math
-from collections.abc import Mapping
 
+from wildread.logistic import log_odds
 from wildread.recognition.decoder import Hypotheses
 from wildread.recognition.orientation import readable
 
-UNFITTED = {
-    "base": 0.0,
-    "share": 0.5,
-    "fit": 0.5,
-    "searched": 0.0,
-    "bonus": 0.0,
-    "length": 0.0,
-    "layout": 0.5,
-}
-
-
-def log_odds(chance: float) -> float:
-    chance = min(max(chance, 1e-5), 1 - 1e-4)
-    return math.log(chance / (1 - chance))
+UNFITTED = {"base": 0.0, "share": 0.5, "fit": 0.5, "searched": 0.0, "bonus": 0.0, "length": 0.0, "layout": 0.5}
+"""The weights of `features`, by their stored names: "share" is the posterior, and "bonus" the prior's score."""
 
 
 def features(hypotheses: Hypotheses) -> dict[str, float]:
@@ -34,11 +22,6 @@ def features(hypotheses: Hypotheses) -> dict[str, float]:
         "length": math.log(min(max(len(best.text), 1), 8)),
         "layout": readable(hypotheses.outputs[0]),
     }
-
-
-def confidence(hypotheses: Hypotheses, weights: Mapping[str, float]) -> float:
-    measured = features(hypotheses)
-    return 1 / (1 + math.exp(-sum(weight * measured[name] for name, weight in weights.items())))
 
 
 def rival_confidences(best_confidence: float, gaps: list[float]) -> list[float]:

@@ -1,14 +1,15 @@
-"""From looks to ranked texts, with more effort where the model is less sure."""
+"""From a network's outputs to ranked texts, with more effort where the model is less sure."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Orientation
-from wildread.imaging.rectify import RectifiedCrop, box_fiducials, rectify
+from wildread.imaging.rectify import box_fiducials, rectify
 from wildread.recognition.model import ModelOutput, RecognitionModel
 from wildread.text.ctc import beam_search, log_likelihoods
 from wildread.text.prior import WordPrior
@@ -24,7 +25,7 @@ class DecoderConfig:
     sure: float = 0.7
     """A first reading at least this likely, by both heads, is taken as it is."""
     settled: tuple[float, ...] = (0.6, 0.4)
-    """A search whose best text has less than these shares gets a second view, and then a third."""
+    """A search whose best text has less than these posteriors gets a second view, and then a third."""
     hopeless: float = -math.inf
     """A first reading under this log-probability a character is given up."""
     sides: float = 0.08
@@ -41,7 +42,7 @@ class Hypothesis(NamedTuple):
     score: float
     """`log_prob`, and as much of `lm_score` as the image leaves in doubt."""
     log_prob: float
-    """The log-probability of the text, averaged over the heads and the looks."""
+    """The log-probability of the text, averaged over the heads and the views."""
     lm_score: float
     text: str
     """Without letter case."""
@@ -51,10 +52,12 @@ class Hypotheses(NamedTuple):
     ranked: list[Hypothesis]
     outputs: list[ModelOutput]
     searched: bool
+    angle: int = 0
+    """How far the text is turned counter-clockwise in its image."""
 
     @property
     def clearest(self) -> ModelOutput:
-        """The look to take letter case and places from."""
+        """The view to take letter case and places from."""
         return max(self.outputs, key=lambda output: (bool(output.spelt), output.decidedness))
 
     @property
@@ -74,30 +77,34 @@ class Decoder:
         greedy = self.model.alphabet.decode(output.spelt)
         return Hypotheses(self.rank([output], [greedy]), [output], searched=False)
 
-    def __call__(self, output: ModelOutput) -> Hypotheses:
+    def __call__(self, outputs: Sequence[ModelOutput]) -> list[Hypotheses]:
+        """Search each output. Those that stay unsure get another view, in a round for each of `settled`."""
+        results = [self._search(output) for output in outputs]
+        unsure = [n for n, each in enumerate(results) if each.searched and outputs[n].slots is not None]  # not stitched
+        for settled in self.config.settled:
+            unsure = [n for n in unsure if results[n].posterior < settled]
+            views = self.model.run([self._next_view(results[n].outputs) for n in unsure])
+            for n, view in zip(unsure, views, strict=True):
+                texts = [hypothesis.text for hypothesis in results[n].ranked[: self.config.beam]] + self._propose(view)
+                all_views = [*results[n].outputs, view]
+                results[n] = Hypotheses(self.rank(all_views, texts), all_views, searched=True)
+        return results
+
+    def _search(self, output: ModelOutput) -> Hypotheses:
         hypotheses = self.first_reading(output)
         first = hypotheses.ranked[0]
         if hypotheses.posterior >= self.config.sure or first.log_prob < self.config.hopeless * max(len(first.text), 3):
             return hypotheses
-        hypotheses = Hypotheses(self.rank([output], [first.text, "", *self._propose(output)]), [output], searched=True)
-        for settled in self.config.settled:
-            if hypotheses.posterior >= settled or output.slots is None:  # a joined line has no one view
-                break
-            outputs = [*hypotheses.outputs, self._rectified_view(hypotheses.outputs)]
-            texts = [
-                *(hypothesis.text for hypothesis in hypotheses.ranked[: self.config.beam]),
-                *self._propose(outputs[-1]),
-            ]
-            hypotheses = Hypotheses(self.rank(outputs, texts), outputs, searched=True)
-        return hypotheses
+        return Hypotheses(self.rank([output], [first.text, "", *self._propose(output)]), [output], searched=True)
 
-    def _rectified_view(self, outputs: list[ModelOutput]) -> ModelOutput:
-        """Along the band that the last look saw, straightened. Every other look is at the negative."""
+    def _next_view(self, outputs: list[ModelOutput]) -> Crop:
+        """Rectified along the band of the last view. Every other view is a negative."""
         last = outputs[-1]
         fiducials = _LEVEL if last.band is None or outputs[0].orientation.argmax() == Orientation.STACKED else last.band
-        fiducials = last.crop.traced_back(fiducials) if isinstance(last.crop, RectifiedCrop) else fiducials
-        band = rectify(outputs[0].crop, fiducials, self.config.sides, self.config.ends)
-        return self.model.run(replace(band, pixels=255 - band.pixels) if len(outputs) % 2 else band)
+        if last.crop.source:
+            fiducials = last.crop.region.place(fiducials).reshape(fiducials.shape)
+        view = rectify(outputs[0].crop, fiducials, self.config.sides, self.config.ends)
+        return replace(view, pixels=255 - view.pixels) if len(outputs) % 2 else view
 
     def _propose(self, output: ModelOutput) -> list[str]:
         model, config = self.model, self.config

@@ -1,13 +1,14 @@
-"""One pass of the network over a patch, and what each head makes of it."""
+"""One pass of the network over each of some crops, and what each head makes of it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from wildread.backends.onnx import Backend
+from wildread.backends.base import Backend
 from wildread.imaging.crop import Crop
-from wildread.imaging.prepare import Orientation, choose_bucket, prepare
+from wildread.imaging.prepare import Bucket, Orientation, choose_bucket, prepare
 from wildread.imaging.rectify import Fiducials
 from wildread.modelzoo.configs import RecogniserConfig, STRTransConfig, VSTConfig
 from wildread.text.alphabet import BLANK, Alphabet
@@ -46,7 +47,7 @@ class ModelOutput:
 
 
 class RecognitionModel:
-    """Shows patches to a network, and hides which heads it has."""
+    """Shows crops to a network, and hides which heads it has."""
 
     def __init__(self, backend: Backend, config: RecogniserConfig) -> None:
         self.backend, self.config = backend, config
@@ -62,9 +63,24 @@ class RecognitionModel:
         }
         self.heads = [name for name, present in wanted.items() if present]
 
-    def run(self, crop: Crop) -> ModelOutput:
-        image = prepare(crop.pixels, choose_bucket(crop.pixels, self.buckets))
-        outputs = dict(zip(self.heads, self.backend.encode(image, self.heads), strict=True))
+    def run(self, crops: Sequence[Crop]) -> list[ModelOutput]:
+        """The crops of each bucket make one batch."""
+        batches: dict[Bucket, list[int]] = defaultdict(list)
+        for number, crop in enumerate(crops):
+            batches[choose_bucket(crop.pixels, self.buckets)].append(number)
+        outputs = {}
+        for bucket, numbers in batches.items():
+            images = np.array([prepare(crops[number].pixels, bucket) for number in numbers])
+            for number, *row in zip(numbers, *self.backend.run("encoder", {"images": images}, self.heads), strict=True):
+                outputs[number] = self._output(crops[number], dict(zip(self.heads, row, strict=True)))
+        return [outputs[number] for number in range(len(crops))]
+
+    def decode(self, memory: Table, tokens: Table, output: str = "slots") -> Table:
+        """STRTrans's log-probabilities (text, slot, class). A batch is the texts of one crop, and no other's."""
+        inputs = {"memory": np.repeat(memory[None], len(tokens), 0), "tokens": tokens}
+        return self.backend.run("decoder", inputs, [output])[0]
+
+    def _output(self, crop: Crop, outputs: dict[str, Table]) -> ModelOutput:
         memory, band = outputs.pop("memory", None), outputs.pop("band", None)
         tables = {name: np.exp(logs) for name, logs in outputs.items()}
         slots = tables.get("slots")
@@ -79,7 +95,7 @@ class RecognitionModel:
         """The draft only saves passes: one pass confirms all of it that the decoder would have chosen anyway."""
         tokens, slot = [BLANK, *draft][: self._slots], 0
         while True:
-            slots = self.backend.decode(memory, np.array([tokens], np.int64))[0]
+            slots = self.decode(memory, np.array([tokens], np.int64))[0]
             best = slots.argmax(1).tolist()
             while tokens[slot + 1 : slot + 2] == [best[slot]]:
                 slot += 1
@@ -107,7 +123,7 @@ class RecognitionModel:
             own = self.head_reading(output) or " "
             odds = [1.0 if character.isupper() else -1.0 for character in own.ljust(max(map(len, texts)), own[-1])]
             tokens = [[BLANK, *self.alphabet.encode(self.case.restore(text, odds))] for text in texts]
-            tables = self.case.merge(np.exp(self.backend.decode(output.memory, self._rows(tokens, size, BLANK))))
+            tables = self.case.merge(np.exp(self.decode(output.memory, self._rows(tokens, size, BLANK))))
             chances = tables[np.arange(len(texts))[:, None], np.arange(size), targets]
         return np.log(np.where(targets < 0, 1, chances + 1e-30)).sum(1)
 

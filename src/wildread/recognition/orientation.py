@@ -1,6 +1,7 @@
-"""Which way does a crop's text lie? A turn is kept only if it reads clearly better."""
+"""Which way is a crop's text turned? A turn is kept only if it reads clearly better."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ class OrientationConfig:
     """Chosen on the validation sets."""
 
     doubt: float = 0.05
-    """The layout head's chance from which a turn is worth a look."""
+    """The layout head's chance from which a turn is worth a pass."""
     tall: float = 0.8
     """Under this width-to-height ratio, a crop that reads badly is tried on its side."""
     margin: float = 2.0
@@ -50,28 +51,37 @@ def _merit(output: ModelOutput) -> float:
     return fine - math.log(max(1 - math.exp(fine), 1e-6)) + _clarity(output)
 
 
-def orient(model: RecognitionModel, crop: Crop, rotate: bool, rules: OrientationConfig) -> Oriented:
-    best = Oriented(upright := run_in_windows(model, crop), 0)
+def orient(model: RecognitionModel, crops: Sequence[Crop], rotate: bool, config: OrientationConfig) -> list[Oriented]:
+    """Three rounds: every crop as it stands, the turns of those in doubt, and the rows of those with two."""
+    upright = run_in_windows(model, crops)
+    best = [Oriented(output, 0) for output in upright]
     if not model.has_orientation_head:
         return best
 
-    rotation = [2] if rotate and upright.orientation[Orientation.UPSIDE_DOWN] > rules.doubt else []
-    if upright.orientation[Orientation.SIDEWAYS] > 3 * rules.doubt or (
-        crop.aspect < rules.tall and _clarity(upright) < -1
-    ):
-        rotation += [1, 3] if rotate else [1]
-    to_beat = _merit(upright) + rules.margin if rotation else 0
-    for quarter in rotation:
-        output = run_in_windows(model, crop.turned(quarter))
+    turns = [(n, rotation) for n, output in enumerate(upright) for rotation in _rotations(output, rotate, config)]
+    to_beat = {n: _merit(upright[n]) + config.margin for n, _ in turns}
+    for (n, rotation), output in zip(turns, run_in_windows(model, [crops[n].turned(r) for n, r in turns]), strict=True):
         stacked, merit = bool(output.orientation.argmax() == Orientation.STACKED), _merit(output)
         if not shows_its_way_up(model.alphabet.decode(best_path(output.frames)[0])):
-            merit -= rules.ambiguous
-        if output.spelt and (rotate or stacked) and merit > to_beat:
-            best, to_beat = Oriented(output, (90 * stacked - 90 * quarter) % 360), merit
+            merit -= config.ambiguous
+        if output.spelt and (rotate or stacked) and merit > to_beat[n]:
+            best[n], to_beat[n] = Oriented(output, (90 * stacked - 90 * rotation) % 360), merit
 
-    output = best.output
-    if output.orientation[Orientation.TWO_ROWS] > rules.two_rows and output.crop.height >= 12:
-        rows = run_on_rows(model, output.crop, output.orientation)
-        if rows and _clarity(rows) > _clarity(output) - 0.5:
-            return Oriented(rows, best.angle)
+    two_rows = {
+        n: output
+        for n, (output, _) in enumerate(best)
+        if output.orientation[Orientation.TWO_ROWS] > config.two_rows and output.crop.height >= 12
+    }
+    for n, rows in zip(two_rows, run_on_rows(model, list(two_rows.values())), strict=True):
+        if rows and _clarity(rows) > _clarity(two_rows[n]) - 0.5:
+            best[n] = Oriented(rows, best[n].angle)
     return best
+
+
+def _rotations(upright: ModelOutput, rotate: bool, config: OrientationConfig) -> list[int]:
+    """The quarter turns that are worth trying."""
+    rotations = [2] if rotate and upright.orientation[Orientation.UPSIDE_DOWN] > config.doubt else []
+    tall_and_unclear = upright.crop.aspect < config.tall and _clarity(upright) < -1
+    if upright.orientation[Orientation.SIDEWAYS] > 3 * config.doubt or tall_and_unclear:
+        rotations += [1, 3] if rotate else [1]
+    return rotations

@@ -1,16 +1,17 @@
-"""From a crop's pixels to its reading."""
+"""From crops' pixels to their readings."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
-from wildread.errors import ImageError
 from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Pixels
+from wildread.imaging.region import polygon_of
+from wildread.logistic import logistic
 from wildread.recognition.answers import constrained_answers, free_answers
 from wildread.recognition.characters import place_characters
-from wildread.recognition.confidence import UNFITTED, confidence
+from wildread.recognition.confidence import UNFITTED, features
 from wildread.recognition.decoder import Decoder, DecoderConfig, Hypotheses
 from wildread.recognition.model import ModelOutput, RecognitionModel
 from wildread.recognition.orientation import OrientationConfig, orient
@@ -36,6 +37,24 @@ def _length(crop: Crop) -> float:
     return max(crop.aspect, 1 / crop.aspect)
 
 
+def is_too_long(pixels: Pixels) -> bool:
+    """Whether an image holds a line past `MAX_ASPECT`. The recogniser reads no text there."""
+    if min(pixels.shape[:2]) < SMALLEST_SIDE or max(pixels.shape[:2]) <= MAX_ASPECT * min(pixels.shape[:2]):
+        return False
+    return bool((crop := Crop.whole(pixels).trimmed()) and _length(crop) > MAX_ASPECT)
+
+
+def _text_crop(pixels: Pixels) -> Crop | None:
+    """The part of an image to show the network, or None if there is nothing to read."""
+    whole = Crop.whole(pixels)
+    if min(whole.height, whole.width) < SMALLEST_SIDE or not (crop := whole.trimmed()):
+        return None
+    if _length(crop) <= MAX_ASPECT:
+        return crop.shrunk(AMPLE_SIDE)
+    rule = min(crop.height, crop.width) < 2 * SMALLEST_SIDE  # across a blank field
+    return None if rule or _length(whole) > MAX_ASPECT else whole.shrunk(AMPLE_SIDE)
+
+
 class TextRecogniser:
     def __init__(
         self,
@@ -50,7 +69,7 @@ class TextRecogniser:
         self.decoder = Decoder(model, prior, config if decoding is Decoding.FULL else replace(config, settled=()))
 
     def for_detections(self) -> "TextRecogniser":
-        """A copy for a photo's finds, which are straight already, nearly all upright, and often no text at all."""
+        """A copy for a photo's detections, which are straight already, nearly all upright, and often no text at all."""
         quick = copy.copy(self)
         quick.orientation_config = replace(self.orientation_config, doubt=0.3)
         settled = (0.6,) if self.decoding is Decoding.FULL else ()
@@ -59,39 +78,39 @@ class TextRecogniser:
         )
         return quick
 
-    def judge(self, pixels: Pixels) -> tuple[Hypotheses, int] | None:
-        """The ranked texts and their angle, or None where there is nothing to look at."""
-        whole = Crop.whole(pixels)
-        if min(whole.height, whole.width) < SMALLEST_SIDE or not (crop := whole.trimmed()):
-            return None
-        if _length(crop) > MAX_ASPECT:
-            if _length(whole) > MAX_ASPECT:
-                raise ImageError(f"a line may be at most {MAX_ASPECT} times as long as it is high")
-            if min(crop.height, crop.width) < 2 * SMALLEST_SIDE:  # a rule across a blank field
-                return None
-            crop = whole
-        output, angle = orient(self.model, crop.shrunk(AMPLE_SIDE), self.rotate, self.orientation_config)
-        return self._verdict(output), angle
+    def read(self, images: Sequence[Pixels], constraint: Constraint | None = None) -> list[Reading]:
+        """One batch, on the caller's thread. `batched_map` spreads a longer stream."""
+        return [self.reading(*each, constraint) for each in zip(images, self.recognise(images), strict=True)]
 
-    def _verdict(self, output: ModelOutput) -> Hypotheses:
+    def recognise(self, images: Sequence[Pixels]) -> list[Hypotheses | None]:
+        """Each image's ranked texts, or None where there is nothing to read. The network runs in rounds."""
+        crops = [_text_crop(pixels) for pixels in images]
+        oriented = orient(self.model, [crop for crop in crops if crop], self.rotate, self.orientation_config)
+        outputs = [output for output, _ in oriented]
+        searching = self.decoding in (Decoding.FULL, Decoding.ONE_VIEW)
+        decoded = self.decoder(outputs) if searching else map(self._by_one_head, outputs)
+        results = (each._replace(angle=angle) for each, (_, angle) in zip(decoded, oriented, strict=True))
+        return [next(results) if crop else None for crop in crops]
+
+    def _by_one_head(self, output: ModelOutput) -> Hypotheses:
         if self.decoding is Decoding.CTC:
             return self.decoder.first_reading(output)
-        if self.decoding is Decoding.PAPER and (own := self.model.head_reading(output)) is not None:
-            return Hypotheses(self.decoder.rank([output], [self.model.case.fold(own)]), [output], searched=False)
-        return self.decoder(output)
+        if (own := self.model.head_reading(output)) is None:
+            return self.decoder([output])[0]
+        return Hypotheses(self.decoder.rank([output], [self.model.case.fold(own)]), [output], searched=False)
 
-    def read(self, pixels: Pixels, constraint: Constraint | None = None) -> Reading:
-        whole = Crop.whole(pixels)
-        if judged := self.judge(pixels):
-            hypotheses, angle = judged
-            chance = confidence(hypotheses, self.calibration)
+    def reading(self, pixels: Pixels, hypotheses: Hypotheses | None, constraint: Constraint | None = None) -> Reading:
+        """What `recognise` made of an image, with letter case, confidence, alternatives and places."""
+        corners = polygon_of(Crop.whole(pixels).region.outline)
+        if hypotheses:
+            chance = logistic(features(hypotheses), self.calibration)
             answers = (
                 constrained_answers(self.decoder, hypotheses, chance, constraint)
                 if constraint
                 else free_answers(self.decoder, hypotheses, chance)
             )
             if answers:
-                (best, *others), corners, first = answers, whole.outline(), -angle // 90 % 4
+                (best, *others), angle, first = answers, hypotheses.angle, -hypotheses.angle // 90 % 4
                 chars = place_characters(self.model, hypotheses.clearest, best.text, best.confidence)
                 return Reading(best.text, best.confidence, corners[first:] + corners[:first], angle, chars, others)
-        return Reading("", 0.0, whole.outline())
+        return Reading("", 0.0, corners)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,16 +14,32 @@ from wildread.text.ctc import Table, best_path
 _WINDOW, _OVERLAP, _WORD_GAP = 8.5, 2.5, 1.8
 
 
-def run_in_windows(model: RecognitionModel, crop: Crop) -> ModelOutput:
-    """Look at a patch of any width, in overlapping windows if need be."""
-    if crop.aspect <= model.buckets[-1].max_aspect:
-        return model.run(crop)
-    window = min(_WINDOW, model.buckets[-1].max_aspect)
+def run_in_windows(model: RecognitionModel, crops: Sequence[Crop]) -> list[ModelOutput]:
+    """Run the network on crops of any width, in overlapping windows if need be."""
+    windows = [windows_of(crop, model.buckets[-1].max_aspect) for crop in crops]
+    outputs = iter(model.run([window for each in windows for window in each.values()]))
+    return [
+        _stitched(model, crop, list(each), [next(outputs) for _ in each])
+        for crop, each in zip(crops, windows, strict=True)
+    ]
+
+
+def windows_of(crop: Crop, max_aspect: float) -> dict[int, Crop]:
+    """By their left edges."""
+    if crop.aspect <= max_aspect:
+        return {0: crop}
+    window = min(_WINDOW, max_aspect)
     overlap = window * _OVERLAP / _WINDOW
     count = math.ceil((crop.aspect - overlap) / (window - overlap))
     width = round(window * crop.height)
     lefts = np.linspace(0, crop.width - width, count).round().astype(int).tolist()
-    outputs = [model.run(crop.cut(left, 0, left + width, crop.height)) for left in lefts]
+    return {left: crop.cut(left, 0, left + width, crop.height) for left in lefts}
+
+
+def _stitched(model: RecognitionModel, crop: Crop, lefts: list[int], outputs: list[ModelOutput]) -> ModelOutput:
+    if outputs[0].crop is crop:
+        return outputs[0]
+    count, width = len(outputs), outputs[0].crop.width
     places = [
         np.array([left + u * width for _, u in output.cells]) for left, output in zip(lefts, outputs, strict=True)
     ]
@@ -80,11 +97,15 @@ def _sure_frame(model: RecognitionModel, number: int) -> Table:
     return frame
 
 
-def run_on_rows(model: RecognitionModel, crop: Crop, orientation: Table) -> ModelOutput | None:
-    """Read each of two rows, and join them with a space. None unless both have text."""
-    upper, lower = (run_in_windows(model, row.trimmed() or row) for row in crop.rows())
+def run_on_rows(model: RecognitionModel, wholes: Sequence[ModelOutput]) -> list[ModelOutput | None]:
+    """Read each crop again as two rows, joined with a space. None unless both have text."""
+    rows = run_in_windows(model, [row.trimmed() or row for whole in wholes for row in whole.crop.rows()])
+    return [_joined(model, *each) for each in zip(wholes, rows[::2], rows[1::2], strict=True)]
+
+
+def _joined(model: RecognitionModel, whole: ModelOutput, upper: ModelOutput, lower: ModelOutput) -> ModelOutput | None:
     if not (upper.spelt and lower.spelt):
         return None
     frames = np.vstack([upper.frames, _sure_frame(model, model.alphabet.index.get(" ", 0)), lower.frames])
     cells = [*upper.cells, (upper.crop, 1.0), *lower.cells]
-    return ModelOutput(crop, frames, model.case.merge(frames), cells, orientation)
+    return ModelOutput(whole.crop, frames, model.case.merge(frames), cells, whole.orientation)

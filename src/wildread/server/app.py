@@ -15,7 +15,6 @@ from starlette.requests import ClientDisconnect
 from wildread.errors import ConstraintError, ImageError, NotAnImageError
 from wildread.imaging.load import Picture
 from wildread.imaging.region import TextRegion
-from wildread.pipeline import PipelineConfig
 from wildread.server import replies
 from wildread.server.constraints import Compiled
 from wildread.server.guard import Linger, SameSite
@@ -26,6 +25,7 @@ from wildread.server.replies import CropRow, Explained, Health, Offer, PhotoRow,
 from wildread.server.schema import upload_route
 from wildread.server.uploads import Upload, Uploads
 from wildread.server.work import Gone, Work
+from wildread.spotting.regions import MARGINS
 
 _STATIC = Path(__file__).with_name("static")
 _Job = Callable[[Picture], Response]
@@ -73,7 +73,7 @@ class _Service:
         def job(picture: Picture) -> Response:
             crop = picture.pixels
             if asked.polygon:
-                crop = TextRegion.of(asked.polygon).grown(PipelineConfig.sides, PipelineConfig.ends).cut(crop)
+                crop = TextRegion.of(asked.polygon).grown(*MARGINS).cut(crop)
             explanation = self.models.explainer(model).explain(crop, upload.name)
             return JSONResponse(replies.explained(upload.name, explanation).model_dump())
 

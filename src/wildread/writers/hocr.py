@@ -2,9 +2,11 @@
 
 import itertools
 import math
-import re
 
 from wildread.escaping import markup
+from wildread.imaging.region import TextRegion
+from wildread.layout.scene import scene_of
+from wildread.layout.words import PlacedWord, split_words
 from wildread.results import Polygon, Reading, Scene
 from wildread.writers.row import Row
 from wildread.writers.stream import StreamWriter
@@ -48,7 +50,7 @@ def page(result: Scene | Reading, name: str, number: int = 0) -> str:
 
     words_of: list[list[Reading]] = [[] for _ in scene.lines]
     for word, line_number in zip(scene.words, scene.line_numbers, strict=True):
-        words_of[line_number] += _split(word)
+        words_of[line_number].append(word)
     quoted = name.replace("\\", "\\\\").replace('"', '\\"')
     width, height = scene.size
     parts = [opening("div", "ocr_page", f'image "{quoted}"', f"bbox 0 0 {width} {height}", f"ppageno {number}")]
@@ -67,22 +69,8 @@ def page(result: Scene | Reading, name: str, number: int = 0) -> str:
 
 
 def _as_scene(crop: Reading) -> Scene:
-    words = [crop] if crop.text else []
-    xs, ys = zip(*crop.polygon, strict=True)
-    return Scene(words, words, [0] * len(words), (math.ceil(max(xs)), math.ceil(max(ys))))
-
-
-def _split(reading: Reading) -> list[Reading]:
-    """An hOCR word has no spaces. Each part takes the box of its characters, and the confidence of the whole."""
-    if " " not in reading.text or len(reading.chars) != len(reading.text):
-        return [reading]
-    parts = []
-    for match in re.finditer(r"[^ ]+", reading.text):
-        left, top, right, bottom = _bounds([p for char in reading.chars[slice(*match.span())] for p in char.polygon])
-        parts.append(
-            Reading(match[0], reading.confidence, [(left, top), (right, top), (right, bottom), (left, bottom)])
-        )
-    return parts
+    lines = [split_words(PlacedWord(TextRegion.of(crop.polygon), crop))] if crop.text else []
+    return scene_of(lines, _bounds(crop.polygon)[2:])
 
 
 def _bounds(polygon: Polygon) -> tuple[int, int, int, int]:

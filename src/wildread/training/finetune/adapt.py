@@ -31,7 +31,7 @@ def lookalikes(new_characters: str, samples: Sequence[Sample], model: Recognitio
     for image, label, *_ in samples:
         if wanting := [c for c in set(label) if c in new_characters and seen[c] < _EXAMPLES]:
             seen.update(wanting)
-            reading = model.alphabet.decode(best_path(model.run(Crop.whole(image)).frames)[0])
+            reading = model.alphabet.decode(best_path(model.run([Crop.whole(image)])[0].frames)[0])
             edits = Levenshtein.editops(label, reading)
             pairs.update((label[edit.src_pos], reading[edit.dest_pos]) for edit in edits if edit.tag == "replace")
     return {new: known for (new, known), _ in reversed(pairs.most_common()) if new in new_characters}

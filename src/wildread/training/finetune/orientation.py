@@ -64,7 +64,9 @@ def arrange(model: RecognitionModel, patch: Crop, label: str, arrangement: Arran
     if arrangement == UPRIGHT:
         return list(_parts(model, patch, label))
     turned = patch.turned(arrangement.rotation)
-    stacked = arrangement.rotation == 1 and run_in_windows(model, turned).orientation.argmax() == Orientation.STACKED
+    stacked = (
+        arrangement.rotation == 1 and run_in_windows(model, [turned])[0].orientation.argmax() == Orientation.STACKED
+    )
     parts = [
         part._replace(orientation=Orientation.STACKED) if stacked else part for part in _parts(model, turned, label)
     ]
@@ -73,7 +75,7 @@ def arrange(model: RecognitionModel, patch: Crop, label: str, arrangement: Arran
 
 def read(model: RecognitionModel, patch: Crop) -> str:
     """From one look, without letter case."""
-    return model.alphabet.decode(run_in_windows(model, patch).spelt)
+    return model.alphabet.decode(run_in_windows(model, [patch])[0].spelt)
 
 
 def _likeness(label: str, reading: str) -> float:
@@ -108,7 +110,7 @@ def _parts(model: RecognitionModel, patch: Crop, label: str) -> Iterator[Sample]
     if patch.width <= widest or len(label) < 2:
         yield Sample(np.ascontiguousarray(patch.pixels), label, Orientation.UPRIGHT)
         return
-    output = run_in_windows(model, patch)
+    output = run_in_windows(model, [patch])[0]
     inked = [position for position, character in enumerate(label) if character != " "]
     frames = np.column_stack([output.folded, 1 - output.folded[:, 0]])  # one more class, for any new character
     classes = [model.alphabet.index.get(c, frames.shape[1] - 1) for c in model.case.fold(label)]

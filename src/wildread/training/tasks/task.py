@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from wildread.backends.torch import TorchBackend, torch_detect
+from wildread.backends.torch import TorchBackend
 from wildread.detection.detector import TextDetector
 from wildread.evaluation.validation import PhotoSets
 from wildread.export.detector import DetectorExporter
@@ -49,7 +49,7 @@ class Detection:
         return SceneStream(self.data, self.batch, seed)
 
     def validate(self) -> dict[str, float]:
-        return {each.name: each.percent for each in self.sets.scores(TextDetector(torch_detect(self.network)))}
+        return {each.name: each.percent for each in self.sets.scores(TextDetector(TorchBackend(self.network)))}
 
     def export(self, target: Path, history: dict[str, Any]) -> None:
         DetectorExporter(self.sets).export(self.network, target, history)

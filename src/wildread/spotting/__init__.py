@@ -1,0 +1,1 @@
+"""Where detection meets recognition: reading detections, and choosing among rival readings."""
