@@ -103,10 +103,10 @@ def test_a_files_name_cannot_drive_the_terminal():
 
 
 def test_a_warning_cannot_drive_the_terminal_either(tmp_path):
-    draw("ONE").save(tmp_path / "\x1b[2J.tif", save_all=True, append_images=[draw("TWO")])
-    (tmp_path / "labels.tsv").write_text("\x1b[2J.tif\tONE\n")
+    draw("ONE").save(tmp_path / "\x1b[2J.gif", save_all=True, append_images=[draw("TWO")])
+    (tmp_path / "labels.tsv").write_text("\x1b[2J.gif\tONE\n")
     result = run("eval", "labels.tsv", cwd=tmp_path)
-    assert result.stderr == "wildread: labels.tsv, line 1: \\x1b[2J.tif: only the first of its 2 pages was read\n"
+    assert result.stderr == "wildread: labels.tsv, line 1: \\x1b[2J.gif: only the first of its 2 frames was read\n"
 
 
 def test_the_examples_read_as_the_readme_shows():

@@ -11,7 +11,7 @@ from wildread.results import Reading
 from wildread.sources.walk import File
 from wildread.writers.row import Row
 
-_OTHER_IMAGES = frozenset([".avif", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"])
+_OTHER_IMAGES = frozenset([".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"])
 """These can't be read, but they are images, so each gets a row that says so."""
 
 

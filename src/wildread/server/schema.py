@@ -23,7 +23,7 @@ def upload_route(kind: type[Parameters], reply: Any) -> dict[str, Any]:
         for name, schema in kind.model_json_schema()["properties"].items()
     ]
     binary = {"type": "string", "format": "binary"}
-    parts = {"file": binary | {"description": "A JPEG, PNG, WebP, TIFF, GIF, BMP or HEIC image."}}
+    parts = {"file": binary | {"description": "A JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF or HEIC image."}}
     if "lexicon" in kind.model_fields:
         parts["lexicon"] = binary | {"description": "A text file with one entry a line."}
     form = {"multipart/form-data": {"schema": {"type": "object", "required": ["file"], "properties": parts}}}

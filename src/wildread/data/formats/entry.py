@@ -16,7 +16,7 @@ from wildread.results import Polygon
 
 ILLEGIBLE = "###"
 
-_UNREADABLE_SUFFIXES = {".avif", ".jp2", ".pbm", ".pgm", ".ppm", ".svg"}  # so that their rows aren't taken for titles
+_UNREADABLE_SUFFIXES = {".jp2", ".pbm", ".pgm", ".ppm", ".svg"}  # so that their rows aren't taken for titles
 SUFFIX = f"(?i:{'|'.join(map(re.escape, sorted(SUFFIXES | _UNREADABLE_SUFFIXES)))})"
 """A regular expression for the end of an image's name."""
 _MENTION = re.compile(rf"{SUFFIX}\b")

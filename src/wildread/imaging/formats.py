@@ -1,0 +1,130 @@
+"""Tell a file's format, open it with Pillow, and get past flaws that leave its picture whole."""
+
+import importlib
+import io
+import re
+import struct
+from collections.abc import Callable
+from typing import BinaryIO
+
+from PIL import Image, ImageFile
+
+from wildread.errors import ImageError, NotAnImageError, needing_extra
+
+_SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "GIF": rb"GIF8[79]a",
+    "BMP": rb"BM",
+    "WEBP": rb"RIFF....WEBP",
+    "TIFF": rb"II[*+]\0|MM\0[*+]|II\0\*|MM\*\0",
+    "AVIF": rb"....ftyp(avi[fs]|m[is]f1(....){1,8}avi[fs])",
+    "HEIC": rb"....ftyp(he[iv][cxms]|m[is]f1)",
+    "PDF": rb".{0,1019}%PDF-\d",
+}
+_PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "GIF": "Gif", "BMP": "Bmp", "WEBP": "WebP", "TIFF": "Tiff", "AVIF": "Avif"}
+_NOT_AN_IMAGE = "not a JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF or HEIC image, or damaged at its start"
+_OLDEST_SAFE_HEIF = (1, 7)
+
+_SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101
+_PNG_PICTURE_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"eXIf")
+_JPEG_END, _JPEG_FILLER = b"\xff\xd9", b"\x5a\xa7\x3c\xd1" * 16
+
+
+def file_format(file: BinaryIO) -> str | None:
+    """By the file's first bytes: "JPEG", "TIFF", "PDF" and so on, or None."""
+    file.seek(0)
+    start = file.read(1025)
+    file.seek(0)
+    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None)
+
+
+def open_image(file: BinaryIO) -> ImageFile.ImageFile:
+    """Read the header, and no pixels yet.
+
+    `Image.open` would apply Pillow's size guard, which is lower than our limit. That guard is global and protects the
+    rest of the program, so it stays as it is, and the format's plugin is called directly.
+    """
+    match name := file_format(file):
+        case None:
+            raise NotAnImageError(_NOT_AN_IMAGE if file.read(1) else "the file is empty")
+        case "PDF":
+            raise ImageError("it is a PDF; read its pages with `Reader.read_pages`")
+        case "HEIC":
+            opener = _heif_opener()
+        case _:
+            importlib.import_module(f"PIL.{_PLUGINS[name]}ImagePlugin")
+            opener = Image.OPEN[name][0]
+    try:
+        return opener(file, "")
+    except (SyntaxError, ValueError) as error:
+        if name == "PNG" and (bare := _png_without_metadata(file)):
+            return open_image(bare)
+        raise NotAnImageError(_NOT_AN_IMAGE) from error
+
+
+def _heif_opener() -> Callable[[BinaryIO, str], ImageFile.ImageFile]:
+    with needing_extra("heic", "a HEIC image"):
+        import pillow_heif
+
+        if tuple(map(int, pillow_heif.__version__.split(".")[:2])) < _OLDEST_SAFE_HEIF:
+            raise ModuleNotFoundError(name="a newer pillow-heif, as this one has a security hole")
+    return pillow_heif.HeifImageFile
+
+
+def page_frames(image: Image.Image) -> list[int]:
+    """The frames that are a document's pages. Only a TIFF has several, and its thumbnails and masks are none."""
+    if image.format != "TIFF":
+        return [image.tell()]
+    current, pages = image.tell(), []
+    for frame in range(getattr(image, "n_frames", 1)):
+        image.seek(frame)
+        if not getattr(image, "tag_v2", {}).get(_SUBFILE_TYPE, 0) & _THUMBNAIL_OR_MASK:
+            pages.append(frame)
+    image.seek(current)
+    return pages or [0]
+
+
+def salvage(file: BinaryIO) -> Image.Image | None:
+    """The picture in a file that Pillow failed to decode, if all of it is there."""
+    match file_format(file):
+        case "PNG" if bare := _png_without_metadata(file):
+            return open_image(bare)
+        case "JPEG":
+            return _jpeg_without_end_marker(file.read().removesuffix(_JPEG_END[:1]))
+    return None
+
+
+def _png_without_metadata(file: BinaryIO) -> BinaryIO | None:
+    """Pillow refuses a PNG for one large or corrupt text or profile. None if there is nothing to leave out."""
+    file.seek(0)
+    bare, changed = io.BytesIO(), False
+    bare.write(file.read(8))
+    while len(header := file.read(8)) == 8:
+        length, kind = struct.unpack(">I4s", header)
+        if kind in _PNG_PICTURE_CHUNKS:
+            bare.write(header + file.read(length + 4))
+        else:
+            changed = True
+            file.seek(length + 4, io.SEEK_CUR)
+    return bare if changed else None
+
+
+def _jpeg_without_end_marker(data: bytes) -> Image.Image | None:
+    """The picture is whole if it doesn't depend on what follows the data. A cut one would go on into the filler."""
+    ended = open_image(io.BytesIO(data + _JPEG_END))
+    progressive = bool(ended.info.get("progressive"))  # these give no pixels before the end marker
+    if progressive and _finished_coefficients(data) < 64 * len(ended.getbands()):
+        return None
+    filled = open_image(io.BytesIO(data + _JPEG_FILLER + _JPEG_END * progressive))
+    return ended if filled.tobytes() == ended.tobytes() else None
+
+
+def _finished_coefficients(data: bytes) -> int:
+    """How many DCT coefficients, over all channels, a progressive JPEG's scans take to their last bit."""
+    count, frame = 0, data[data.rfind(b"\xff\xc2") :]  # past any thumbnail
+    for scan in frame.split(b"\xff\xda")[1:]:
+        channels = scan[2]
+        first, last, bits = scan[3 + 2 * channels : 6 + 2 * channels]
+        count += 0 if bits & 15 else channels * (last - first + 1)
+    return count
