@@ -1,24 +1,31 @@
 """A network as ONNX graphs, checked against torch."""
 
+import ast
+import logging
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
+from torch.export import Dim
 
 from wildread.backends.onnx import OnnxBackend
 from wildread.errors import ModelError
 
-_TOLERANCE = 2e-3
+_OPSET, _TOLERANCE = 18, 2e-3
+_MODULE = "module"
 
 
 class Graph(NamedTuple):
     module: nn.Module
     examples: Sequence[dict[str, Tensor]]
-    """Inputs by name. The first is traced, and all are checked. An axis is free if they differ along it."""
+    """Inputs by name. All are checked, and an axis is free if they differ along it. The first is traced: give it no
+    free axis of size 1."""
     method: str = "forward"
     """It returns a dict or a named tuple, whose names the graph's outputs take."""
 
@@ -46,24 +53,59 @@ def write_graphs(graphs: Mapping[str, Graph], folder: Path) -> dict[str, Path]:
     """In float32."""
     paths = {name: folder / f"{name}.onnx" for name in graphs}
     for name, graph in graphs.items():
-        _write(graph, paths[name])
+        onnx.save(_without_notes(_trace(graph)), paths[name])
         check_graph(graph, paths[name])
     return paths
 
 
 @torch.no_grad()
-def _write(graph: Graph, path: Path) -> None:
+def _trace(graph: Graph) -> onnx.ModelProto:
     call, traced = _Call(graph).eval(), graph.examples[0]
-    outputs = call.outputs(*traced.values())
-    free = {
-        name: [axis for axis, size in enumerate(x.shape) if any(e[name].shape[axis] != size for e in graph.examples)]
+    free = tuple(
+        {axis: Dim.DYNAMIC for axis in range(x.ndim) if len({each[name].shape[axis] for each in graph.examples}) > 1}
         for name, x in traced.items()
-    } | {name: list(range(tensor.ndim)) for name, tensor in outputs.items()}
-    with warnings.catch_warnings(action="ignore"):  # of tracing in general; `check_graph` has the last word
-        torch.onnx.export(
-            call, tuple(traced.values()), path, input_names=list(traced), output_names=list(outputs),
-            dynamic_axes=free, opset_version=17, dynamo=False,
+    )
+    with quietly():
+        program = torch.onnx.export(
+            call, tuple(traced.values()), input_names=list(traced), output_names=list(call.outputs(*traced.values())),
+            dynamic_shapes=(free,), opset_version=_OPSET, dynamo=True, verbose=False,
         )  # fmt: skip
+    assert program
+    return program.model_proto
+
+
+def _without_notes(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Keep only each node's module. The exporter's other notes hold paths of this machine, and the traced sizes."""
+    graph = model.graph
+    for node in graph.node:
+        notes = {note.key: note.value for note in node.metadata_props}
+        scopes = ast.literal_eval(notes.get("pkg.torch.onnx.name_scopes", "[]"))
+        modules = [scope.removeprefix("network.") for scope in scopes if scope.startswith("network.")]
+        onnx.helper.set_metadata_props(node, {_MODULE: modules[-1]} if modules else {})
+    for part in (graph, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")
+    graph.ClearField("value_info")
+    for output in graph.output:
+        for axis, size in enumerate(output.type.tensor_type.shape.dim):
+            size.dim_param = f"{output.name}_{axis}"
+    return model
+
+
+def module_of(node: onnx.NodeProto) -> str:
+    """The path in the network of the module that a node came from, such as `convnet.stages.0.0.1`."""
+    return next((note.value for note in node.metadata_props if note.key == _MODULE), "")
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For torch's exporter and ONNX Runtime's quantiser, whose advice is about their own insides."""
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            yield
+    finally:
+        logging.disable(level)
 
 
 @torch.no_grad()

@@ -4,7 +4,7 @@ Scales are static, as dynamic ones would tie a result to its batch. Weights have
 saturate on CPUs without VNNI.
 """
 
-import logging
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import onnxruntime
 from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
+from wildread.export.onnx import module_of, quietly
 from wildread.imaging.prepare import Pixels
 
 _LARGEST_WEIGHT = 63
@@ -36,28 +37,20 @@ def quantise(source: Path, target: Path, images: Sequence[Pixels], wanted: Calla
     onnx.save(model, target)
 
 
-def _module_of(node: onnx.NodeProto) -> str:
-    return ".".join(node.name.removeprefix("/network").split("/")[1:-1])
-
-
 def _quantise_convolutions(source: Path, target: Path, images: Sequence[Pixels], wanted: Callable[[str], bool]) -> None:
     """With the sums, ReLUs and resizes that follow them, so that a stack of layers stays in integers throughout."""
     model, convolutions, rounded = onnx.load(source), [], set[str]()
     for node in model.graph.node:
         follows = node.op_type in _CONVOLVING and not rounded.isdisjoint(node.input)
-        if (node.op_type == "Conv" or follows) and wanted(_module_of(node)):
+        if (node.op_type == "Conv" or follows) and wanted(module_of(node)):
             convolutions.append(node.name)
             rounded.update(node.output)
-    quiet = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # it advises steps that these graphs don't need
-    try:
+    with quietly():
         quantization.quantize_static(
             model, target, _Examples(images), nodes_to_quantize=convolutions, per_channel=True, reduce_range=True,
             op_types_to_quantize=_CONVOLVING, activation_type=quantization.QuantType.QUInt8,
             extra_options={"CalibMovingAverage": False},
         )  # fmt: skip
-    finally:
-        logging.disable(quiet)
 
 
 def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels], wanted: Callable[[str], bool]) -> None:
@@ -67,13 +60,14 @@ def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels], wa
     """
     graph = model.graph
     constants = {tensor.name: tensor for tensor in graph.initializer}
-    makers = {node.output[0]: node for node in graph.node}
-    layers = {}  # by the name of the sum: the product, and its bias
-    for node in graph.node:
-        if node.op_type == "Add" and node.input[0] in constants and wanted(_module_of(node)):
-            product = makers.get(node.input[1])
-            if product and product.op_type == "MatMul" and product.input[1] in constants:
-                layers[node.output[0]] = product, node.input[0]
+    products = {node.output[0]: node for node in graph.node if node.op_type == "MatMul" and node.input[1] in constants}
+    layers = {  # by the name of the sum: the product, and its bias
+        node.output[0]: (products[term], bias)
+        for node in graph.node
+        if node.op_type == "Add" and wanted(module_of(node))
+        for term, bias in itertools.permutations(node.input)
+        if term in products and bias in constants
+    }
     if not layers:
         return
     ranges = _ranges(model, [product.input[0] for product, _ in layers.values()], images)

@@ -44,7 +44,7 @@ _LOADING_SHARE, _LEAST_TRAINING_SHARE = 0.15, 0.25
 """Of the time allowed."""
 _SAMPLES_A_CROP, _AMPLE_SAMPLES = 500, 10_000
 """Past both of these, the crops are known by heart and more training is no use."""
-_EXPORT_SECONDS, _EXPORT_PASSES = 8, 8
+_EXPORT_SECONDS, _EXPORT_PASSES = 16, 8
 """Export takes a fixed time, and as long as reading the validation crops this many times on one thread."""
 _ROWS_NAMED = 10
 
