@@ -1,5 +1,6 @@
 """What reading returns: frozen dataclasses of plain Python values."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +40,12 @@ class Reading:
     alternatives: list[Alternative] = field(default_factory=list)
     """The runners-up, likeliest first. A sure reading has none."""
 
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """The left, top, right and bottom of the whole pixels that hold the polygon, as `Image.crop` takes them."""
+        xs, ys = zip(*self.polygon, strict=True)
+        return math.floor(min(xs)), math.floor(min(ys)), math.ceil(max(xs)), math.ceil(max(ys))
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "text": self.text,
@@ -60,6 +67,8 @@ class Scene:
     """In reading order."""
     line_numbers: list[int] = field(repr=False)
     """For each word, its index in `lines`."""
+    unread: list[Polygon] = field(default_factory=list, kw_only=True)
+    """The outlines of what looks like text but couldn't be read."""
     size: tuple[int, int]
     """The photo's width and height."""
 
@@ -79,4 +88,5 @@ class Scene:
             "size": list(self.size),
             "words": [word.to_dict() | {"line": n} for word, n in zip(self.words, self.line_numbers, strict=True)],
             "lines": [line.to_dict() for line in self.lines],
+            "unread": [[list(point) for point in polygon] for polygon in self.unread],
         }

@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse
 from wildread.explain import Explanation
 from wildread.explain.panels import crop_picture, panels
 from wildread.imaging.prepare import Pixels, resized
-from wildread.results import Reading
+from wildread.results import Polygon, Reading
 
 _PREVIEW_AREA, _PREVIEW_SIDE = 4e6, 16_000
 
@@ -52,6 +52,8 @@ class PhotoRow(_Shape):
     confidence: float
     """That of the least sure word, or 0 without one."""
     size: tuple[int, int]
+    unread: list[Polygon]
+    """The outlines of what looks like text but couldn't be read."""
     words: list[Word]
     lines: list[Reading]
     note: str | None = None

@@ -21,6 +21,7 @@ _SCENE = [
     ("size", pa.list_(pa.int32())),
     ("words", pa.list_(pa.struct([*_READING, ("line", pa.int32())]))),
     ("lines", pa.list_(pa.struct(_READING))),
+    ("unread", pa.list_(_POLYGON[1])),
 ]
 _NAMING = ("path", "error", "note")
 
