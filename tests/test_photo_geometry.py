@@ -1,14 +1,17 @@
 import math
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 
 from wildread import Char, Reading
 from wildread.data.rng import Rng
 from wildread.data.windows import Window, cut_window
+from wildread.detection.components import components
 from wildread.detection.detector import TextDetector
 from wildread.detection.kernels import TextInstance, grow_kernels, paint_targets
+from wildread.imaging import resample
 from wildread.imaging.region import TextRegion
 from wildread.layout.reading_order import arrange
 from wildread.layout.words import PlacedWord, join, split_words
@@ -144,3 +147,44 @@ def test_splitting_and_joining_keep_text_and_confidence():
     line = join(words).finished((50, 20))
     assert (line.text, line.confidence) == ("AB 12", pytest.approx(0.6, abs=1e-3))
     assert line.polygon == [(0, 0), (50, 0), (50, 20), (0, 20)]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_components_are_those_that_opencv_finds(seed):
+    rng = np.random.default_rng(seed)
+    mask = rng.random(rng.integers(1, 60, 2)) < [0, 0.3, 0.6, 0.8, 1][seed % 5]
+    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    wanted = sorted(np.argwhere(labels == label).tolist() for label in range(1, count))
+    assert [np.stack(each, 1).tolist() for each in components(mask)] == wanted
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_rectangle_around_points_is_the_least_that_holds_them(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(0, [40, 8], (1 + 2 * seed, 2)) @ np.linalg.qr(rng.normal(size=(2, 2)))[0]
+    region = TextRegion.around(points)
+    area = np.prod(cv2.minAreaRect(points.astype(np.float32))[1])
+    assert region.length * region.height == pytest.approx(area, rel=1e-3, abs=1e-3)
+    assert region.rotation == 0
+    assert not seed or region.grown(1e-3, 1e-3).contains(points).all()
+    assert not region.contains(points + 1000).any()
+
+
+def test_shrinking_in_bands_leaves_no_seam(monkeypatch):
+    pixels = np.random.default_rng(0).integers(256, size=(203, 90, 3), dtype=np.uint8)
+    whole = resample.shrunk(pixels, 36, 81)
+    monkeypatch.setattr(resample, "_BAND_PIXELS", 2000)
+    assert np.abs(resample.shrunk(pixels, 36, 81).astype(int) - whole).max() <= 1
+
+
+def test_a_crop_past_the_edge_of_the_photo_repeats_the_edge():
+    photo = np.full((30, 40, 3), (10, 20, 30), np.uint8)
+    for left in (-10, 30, 10**6):
+        assert (
+            TextRegion.of([(left, -5), (left + 20, -5), (left + 20, 10), (left, 10)]).cut(photo) == photo[0, 0]
+        ).all()
+
+
+@pytest.mark.parametrize("size", [(1, 4_000_000), (1_000_000, 4)])
+def test_an_image_too_thin_for_text_is_never_shown_to_the_network(size):
+    assert TextDetector(None)(np.zeros((*size, 3), np.uint8)) == [[]]

@@ -225,7 +225,8 @@ def test_every_kind_of_image_reads_alike(reader, tmp_path):
 
 def test_reading_loads_no_training_library_and_prints_nothing(tmp_path):
     draw("Garden").save(tmp_path / "a.png")
-    code = "import sys, wildread.cli.app; wildread.Reader().read_crop('a.png', pattern='.+');"
+    code = "import sys, wildread.cli.app, wildread.explain, wildread.evaluation.run; reader = wildread.Reader();"
+    code += "reader.read_crop('a.png', pattern='.+'); reader.read('a.png');"
     code += "assert not {'torch', 'cv2'} & set(sys.modules)"
     result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")

@@ -73,7 +73,7 @@ class Reader:
 
     @cached_property
     def pipeline(self) -> "PhotoPipeline":
-        """Made on demand, so that reading crops loads neither the detector nor OpenCV."""
+        """Made on demand, so that reading crops doesn't load the detector."""
         from wildread.detection.detector import TextDetector
         from wildread.pipeline import PhotoPipeline
 

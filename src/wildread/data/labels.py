@@ -15,6 +15,7 @@ from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.errors import ImageError, LabelError
 from wildread.imaging.load import load_image
 from wildread.imaging.prepare import Pixels
+from wildread.imaging.region import TextRegion
 from wildread.results import Polygon
 
 if TYPE_CHECKING:
@@ -105,6 +106,4 @@ def _why_not(word: LabelledWord, photo: Pixels) -> str:
 
 
 def cut(photo: Pixels, polygon: Polygon) -> Pixels:
-    from wildread.imaging.region import TextRegion  # on demand, as sets of crops need no OpenCV
-
     return TextRegion.of(polygon).cut(photo, _CUT_SIDE)

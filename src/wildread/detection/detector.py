@@ -6,12 +6,12 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from wildread.backends.base import Backend
-from wildread.detection.kernels import MOST_HEIGHT, Detection, grow_kernels
-from wildread.imaging.prepare import Pixels
+from wildread.detection.kernels import LEAST_HEIGHT, MOST_HEIGHT, Detection, grow_kernels
+from wildread.imaging.prepare import Pixels, resized
+from wildread.imaging.resample import shrunk
 from wildread.parallel import ordered_map
 
 _GRID, _TILE, _CONTEXT = 32, 768, 64
@@ -41,6 +41,8 @@ class TextDetector:
 
     def __call__(self, photo: Pixels, threads: int = 1, most_levels: int | None = None) -> list[list[Detection]]:
         """The detections at each pyramid level, from the largest, in the photo's own pixels."""
+        if min(photo.shape[:2]) * self.config.most_enlarged < LEAST_HEIGHT:  # no text fits, and padding would be huge
+            return [[]]
         return self._in_levels(photo, list(itertools.islice(self._pyramid(photo), most_levels)), threads)
 
     def enlarged(self, photo: Pixels, threads: int = 1) -> list[Detection]:
@@ -61,7 +63,7 @@ class TextDetector:
             pixels = pyramid[number][top : rows.stop + _CONTEXT, left : columns.stop + _CONTEXT]
             below, beside = (-side % _GRID for side in pixels.shape[:2])
             with self._tile_quota:
-                padded = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+                padded = np.pad(pixels, ((0, below), (0, beside), (0, 0)), "edge")
                 (kernel,), (shape,) = self.backend.run("detector", {"images": padded[None]})
             chances = (np.tanh(kernel / 2) + 1) * 127.5 + 0.5
             for whole, part, stride in ((kernels[number], chances, 2), (shapes[number], shape, 4)):
@@ -88,11 +90,11 @@ class TextDetector:
         yield (level := _scaled(photo, self._first_scale(photo)))
         while min(level.shape[:2]) > MOST_HEIGHT:
             smaller = [round(side / self.config.step) for side in level.shape[1::-1]]
-            yield (level := cv2.resize(level, smaller, interpolation=cv2.INTER_AREA))
+            yield (level := shrunk(level, *smaller))
 
 
 def _scaled(photo: Pixels, scale: float) -> Pixels:
-    return photo if scale == 1 else cv2.resize(photo, [round(side * scale) for side in photo.shape[1::-1]])
+    return photo if scale == 1 else resized(photo, *[round(side * scale) for side in photo.shape[1::-1]])
 
 
 def _tiles(image: Pixels) -> Iterator[tuple[slice, slice]]:

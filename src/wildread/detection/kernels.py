@@ -8,9 +8,10 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from PIL import Image
 
+from wildread.detection.components import components
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import Points, TextRegion
 
@@ -42,6 +43,8 @@ class Targets(NamedTuple):
 
 
 def _fill(canvas: Pixels, region: TextRegion, value: float | list[float], stride: int = 1) -> None:
+    import cv2  # only training has it
+
     cv2.fillPoly(canvas, [((region.outline / stride - 0.5) * 16).round().astype(np.int32)], value, shift=4)
 
 
@@ -60,7 +63,7 @@ def paint_targets(instances: Iterable[TextInstance], height: int, width: int) ->
         _fill(kernel, shrunk, 255)
         lean = 2 * math.atan2(*(region.bottom - region.top).sum(0))
         _fill(shape, shrunk, [math.log(region.height / _USUAL_HEIGHT), math.cos(lean), math.sin(lean)], 4)
-    halved = cv2.resize(kernel, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    halved = np.asarray(Image.fromarray(kernel).reduce(2))
     return Targets(halved * np.float32(1 / 255), weight, shape.transpose(2, 0, 1))
 
 
@@ -72,12 +75,9 @@ class Detection(NamedTuple):
 
 def grow_kernels(kernel: Pixels, shape: Pixels, least_score: float = 0, least_height: float = 0) -> Iterator[Detection]:
     """`kernel` holds chances in uint8."""
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats((kernel > 255 * _THRESHOLD).view(np.uint8), connectivity=4)
-    for label, (left, top, width, height, area) in enumerate(boxes.tolist()):
-        if not label or area < 3:
+    for rows, columns in components(kernel > int(255 * _THRESHOLD)):
+        if (area := len(rows)) < 3:
             continue
-        rows, columns = np.nonzero(labels[top : top + height, left : left + width] == label)
-        rows, columns = rows + top, columns + left
         chances = kernel[rows, columns] / 255
         if (score := float(chances.mean())) < least_score:
             continue

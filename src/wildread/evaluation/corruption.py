@@ -36,14 +36,21 @@ def _jpeg(image: Image.Image, quality: int, rng: np.random.Generator) -> Image.I
 
 def _perspective(image: Image.Image, percent: int, rng: np.random.Generator) -> Image.Image:
     """One end recedes, and so is lower and narrower. All the text stays in view."""
-    import cv2
-
     (width, height), lost, above = image.size, percent / 100 * image.height, rng.random()
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
     moved, (top, bottom) = corners.copy(), (1, 2) if rng.random() < 0.5 else (0, 3)
     moved[top, 1], moved[bottom, 1] = lost * above, height - lost * (1 - above)
-    matrix = cv2.getPerspectiveTransform(corners, moved)
-    return Image.fromarray(cv2.warpPerspective(np.asarray(image), matrix, image.size, borderMode=cv2.BORDER_REPLICATE))
+    # The homography from the result back to the image, whose rows go on as far as the corners can show.
+    padded = Image.fromarray(np.pad(np.asarray(image), ((2 * height,) * 2, (1, 1), (0, 0)), "edge"))
+    rows = [
+        row
+        for (x, y), (u, v) in zip(
+            (moved + 0.5).tolist(), (corners + np.array([1, 2 * height]) + 0.5).tolist(), strict=True
+        )
+        for row in ([x, y, 1, 0, 0, 0, -u * x, -u * y, u], [0, 0, 0, x, y, 1, -v * x, -v * y, v])
+    ]
+    matrix = np.linalg.solve(np.array(rows)[:, :8], np.array(rows)[:, 8])
+    return padded.transform(image.size, Image.Transform.PERSPECTIVE, matrix.tolist(), Image.Resampling.BILINEAR)
 
 
 def _occlusion(image: Image.Image, percent: int, rng: np.random.Generator) -> Image.Image:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from PIL import Image, ImageDraw
 
 from wildread.explain.explainer import Explanation, Pass
 from wildread.imaging.prepare import Pixels, resized
@@ -17,6 +17,8 @@ _TITLES = {
 }
 _TILE, _LARGE = (14_000, 400), (56_000, 900)
 """A picture's area in pixels, and its longest side."""
+_HEAT = np.array([(0, 0, 4), (87, 16, 110), (188, 55, 84), (249, 142, 9), (252, 255, 164)])
+"""Five stops of the Inferno colour map."""
 _MESH, _POINT = (0, 150, 255), (255, 40, 90)
 
 
@@ -60,13 +62,23 @@ def _fitted(pixels: Pixels, area: int, longest: int) -> Pixels:
 
 
 def _stretched(table: Table, picture: Pixels) -> Table:
-    return cv2.resize(table.astype(np.float32), picture.shape[1::-1], interpolation=cv2.INTER_LINEAR)
+    return _sampled(table, _centres(picture))
+
+
+def _sampled(table: Table, places: Table) -> Table:
+    """Bilinear, at places from -1 to 1 between its outer edges. Past them, the edge goes on."""
+    last = np.array(table.shape[1::-1]) - 1
+    cells = ((places + 1) / 2 * (last + 1) - 0.5).clip(0, last)
+    (left, top), (right, bottom) = (np.moveaxis(edge(cells).astype(int), -1, 0) for edge in (np.floor, np.ceil))
+    table, across, down = np.atleast_3d(table), cells[..., :1] % 1, cells[..., 1:] % 1
+    upper, lower = (table[row, left] * (1 - across) + table[row, right] * across for row in (top, bottom))
+    return upper * (1 - down) + lower * down
 
 
 def heated(picture: Pixels, attention: Table) -> Pixels:
     """The picture in grey, under a map that runs from dark at no attention to yellow at its own peak."""
     heat = _stretched(attention, picture)
-    colours = cv2.applyColorMap((255 * heat / (heat.max() + 1e-12)).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    colours = np.dstack([np.interp(heat, np.linspace(0, heat.max() + 1e-12, len(_HEAT)), stops) for stops in _HEAT.T])
     grey = picture.mean(2, keepdims=True)
     grey = (grey - grey.min()) / max(np.ptp(grey), 1)  # or faint text would vanish
     return (0.6 * colours + 0.4 * 255 * grey).astype(np.uint8)
@@ -75,8 +87,7 @@ def heated(picture: Pixels, attention: Table) -> Pixels:
 def warped(picture: Pixels, grid: Table) -> Pixels:
     """TPS++ warps features. This puts the picture through the same warp."""
     places = _centres(picture) + _stretched(grid - _centres(grid), picture)
-    across, down = cv2.split(((places + 1) / 2 * picture.shape[1::-1] - 0.5).astype(np.float32))
-    return cv2.remap(picture, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return _sampled(picture, places).round().astype(np.uint8)
 
 
 def _centres(table: Table) -> Table:
@@ -89,10 +100,10 @@ def with_points(picture: Pixels, points: Table) -> Pixels:
     places = ((points.clip(-1.3, 1.3) + 1) / 2 * size).astype(np.int32)
     left, top = (5 - places.min((0, 1))).clip(0)
     right, bottom = (places.max((0, 1)) + 6 - size).clip(0)
-    canvas = np.pad(picture, ((top, bottom), (left, right), (0, 0)), constant_values=255)
-    places += np.array([left, top], np.int32)
-    cv2.polylines(canvas, list(places), False, _MESH, 1, cv2.LINE_AA)
+    canvas = Image.fromarray(np.pad(picture, ((top, bottom), (left, right), (0, 0)), constant_values=255))
+    pen, places = ImageDraw.Draw(canvas), places + np.array([left, top])
+    for row in places:
+        pen.line(row.ravel().tolist(), _MESH)
     for place in places.reshape(-1, 2).tolist():
-        cv2.circle(canvas, place, 5, (255, 255, 255), -1, cv2.LINE_AA)
-        cv2.circle(canvas, place, 3, _POINT, -1, cv2.LINE_AA)
-    return canvas
+        pen.circle(place, 5, _POINT, "white", 2)
+    return np.asarray(canvas)

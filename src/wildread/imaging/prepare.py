@@ -46,7 +46,6 @@ def prepare(crop: Pixels, bucket: Bucket) -> Pixels:
 
 
 def resized(pixels: Pixels, width: int, height: int) -> Pixels:
-    """By Pillow, as loading OpenCV would add a fifth to a reader's memory."""
     image = Image.fromarray(pixels)
     smaller = min(image.width, width), min(image.height, height)
     if smaller != image.size:

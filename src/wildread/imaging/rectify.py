@@ -8,6 +8,7 @@ from PIL import Image
 from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion
+from wildread.imaging.resample import straightened
 
 FIDUCIAL_PAIRS = 7
 Fiducials: TypeAlias = Pixels
@@ -40,8 +41,6 @@ def rectify(crop: Crop, fiducials: Fiducials, sides: float, ends: float) -> Crop
     image, points = Image.fromarray(crop.pixels), fiducials * (crop.width, crop.height)
     if (factor := int(min(height / _HEIGHT + 0.5, crop.width, crop.height))) > 1:  # or fine detail would alias
         image, points = image.reduce(factor), points / factor
-    corners = np.concatenate([points[:-1], points[1:, ::-1]], 1).reshape(-1, 8).tolist()
-    mesh = [((n * step, 0, (n + 1) * step, _HEIGHT), quad) for n, quad in enumerate(corners)]
-    size, colour = (step * (FIDUCIAL_PAIRS - 1), _HEIGHT), tuple(crop.border_colour().tolist())
-    image = image.transform(size, Image.Transform.MESH, mesh, Image.Resampling.BILINEAR, fillcolor=colour)
-    return Crop(np.asarray(image), TextRegion(fiducials[:, 0], fiducials[:, 1], evenly=True), crop)
+    columns, colour = range(0, step * FIDUCIAL_PAIRS, step), tuple(crop.border_colour().tolist())
+    pixels = straightened(image, points[:, 0], points[:, 1], columns, _HEIGHT, colour)
+    return Crop(pixels, TextRegion(fiducials[:, 0], fiducials[:, 1], evenly=True), crop)

@@ -7,17 +7,34 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
 from wildread.imaging.prepare import Pixels
+from wildread.imaging.resample import shrunk, straightened
 
 Points = NDArray[np.float64]
 """Rows of (x, y), where a pixel's top left corner is a whole number."""
 
-_LONGEST_CROP = 30_000  # OpenCV's limit is 32,767
+_LONGEST_CROP = 30_000
+_MOST_PADDING = 64
+"""A crop repeats the edge of the photo this far past it."""
 
 
 def _unit(vector: Points) -> Points:
     return vector / length if (length := math.hypot(*vector)) else np.array([1.0, 0])
+
+
+def _convex_hull(points: Points) -> Points:
+    """Andrew's monotone chain."""
+    ordered, hull = sorted({complex(x, y) for x, y in points.tolist()}, key=lambda z: (z.real, z.imag)), []
+    for half in (ordered, ordered[::-1]):
+        chain: list[complex] = []
+        for point in half:
+            while len(chain) > 1 and ((chain[-1] - chain[-2]).conjugate() * (point - chain[-2])).imag <= 0:
+                chain.pop()
+            chain.append(point)
+        hull += chain[:-1]
+    return np.array([(z.real, z.imag) for z in hull or ordered])
 
 
 def box_corners(left: float, top: float, right: float, bottom: float) -> Points:
@@ -59,11 +76,13 @@ class TextRegion:
     @classmethod
     def around(cls, points: ArrayLike) -> "TextRegion":
         """The least rectangle that holds some points, taken to run nearer to level than to upright."""
-        import cv2
-
-        corners = cv2.boxPoints(cv2.minAreaRect(np.asarray(points, np.float32))).astype(np.float64)  # clockwise
-        sides = np.roll(corners, -1, 0) - corners
-        return cls.of_corners(np.roll(corners, -int((sides[:, 0] / (np.hypot(*sides.T) + 1e-9)).argmax()), 0))
+        hull = _convex_hull(np.asarray(points, np.float64).reshape(-1, 2))
+        x, y = (np.roll(hull, 1, 0) - hull).T  # it lies along a side of the hull
+        angles = (np.arctan2(y, x) + math.pi / 4) % (math.pi / 2) - math.pi / 4
+        frames = np.array([[np.cos(angles), np.sin(angles)], [-np.sin(angles), np.cos(angles)]]).transpose(2, 0, 1)
+        turned = frames @ hull.T
+        best = np.ptp(turned, axis=2).prod(1).argmin()
+        return cls.of_corners(box_corners(*turned[best].min(1), *turned[best].max(1)) @ frames[best])
 
     @cached_property
     def _distances(self) -> Points:
@@ -153,19 +172,21 @@ class TextRegion:
 
     def cut(self, photo: Pixels, short_side: int = 48) -> Pixels:
         """The straight crop, at the photo's own scale unless that would be over `short_side`."""
-        import cv2
-
         scale = min(short_side / min(self.height, self.length), _LONGEST_CROP / max(self.height, self.length), 1)
         width, height = (max(round(side * scale), 1) for side in (self.length, self.height))
         size, outline = np.array(photo.shape[1::-1]), self.outline
         low = (outline.min(0) - 2).clip(0, size - 1).astype(int)
         high = (outline.max(0) + 3).clip(low + 1, size).astype(int)
         window = photo[low[1] : high[1], low[0] : high[0]]
-        if scale < 0.75 or max(window.shape) > _LONGEST_CROP:
-            smaller = np.ceil((high - low) * min(scale, _LONGEST_CROP / max(window.shape))).astype(int)
-            window = cv2.resize(window, smaller.tolist(), interpolation=cv2.INTER_AREA)
-        zoom = window.shape[1::-1] / (high - low)
-        top, bottom = ((edge - low) * zoom - 0.5 for edge in self._edges((np.arange(width) + 0.5) / width))
-        places = top + (bottom - top) * ((np.arange(height) + 0.5) / height)[:, None, None]
-        across, down = (places[..., axis].astype(np.float32) for axis in (0, 1))
-        return cv2.remap(window, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        if scale < 0.75:
+            window = shrunk(window, *np.ceil((high - low) * scale).astype(int).tolist())
+        knots = np.linspace(0, 1, len(self.top)) if self.evenly else self._distances / self.length
+        columns = sorted({round(knot * width) for knot in knots.tolist()})
+        edges = (np.array(self._edges(np.divide(columns, width))) - low) * (window.shape[1::-1] / (high - low))
+        fill = None
+        if (past := max(-edges.min(), (edges - window.shape[1::-1]).max())) > 0:
+            padding = min(math.ceil(past), _MOST_PADDING)
+            window = np.pad(window, [(padding, padding)] * 2 + [(0, 0)] * (window.ndim - 2), "edge")
+            edges += padding
+            fill = tuple(np.ravel(window[0, 0]).tolist())
+        return straightened(Image.fromarray(window), edges[0], edges[1], columns, height, fill)
