@@ -69,7 +69,7 @@ def test_photos_are_scored_whole_or_cut_and_all_text_stays_text(tmp_path):
     found = [Reading("OPEN", 0.9, boxes[0]), Reading("<img src=x>", 0.5, boxes[1])]
     reader = SimpleNamespace(
         threads=2,
-        scene_reader=lambda: lambda pixels, name: SimpleNamespace(words=found),
+        scene_reader=lambda: lambda pixels, name: SimpleNamespace(words=found, lines=found),
         crop_reader=lambda: lambda pixels, name: Reading("Open", 0.9, []),
     )
     report = Evaluation(reader).run([tmp_path], corrupt=True)

@@ -30,6 +30,25 @@ def test_scores_skip_and_count():
     assert (score.count, score.skipped, score.accuracy, score.similarity) == (4, 2, 25, 43.75)
 
 
+@pytest.mark.parametrize("protocol", ["36", "62", "94"])
+@pytest.mark.parametrize(
+    ("label", "other"), [("АПТЕКА 24", "ЖЖЖ 24"), ("мой", "мои"), ("Łódź", "ódź"), ("出口", "入口"), ("किला", "कुला")]
+)
+def test_letters_outside_ascii_count(protocol, label, other):
+    score = SetScore(Protocol(protocol))
+    score.add(label, label), score.add(label, other)
+    assert (score.count, score.right) == (2, 1)
+
+
+def test_case_is_set_aside_in_any_script():
+    assert Protocol.P36.normalise("Καφές, Аптека") == Protocol.P36.normalise("ΚΑΦΕΣ АПТЕКА")
+
+
+@pytest.mark.parametrize(("label", "skipped"), [("a" * 25 + "!", True), ("a " * 25, False), ("é" * 25 + "€", False)])
+def test_the_length_limit_comes_before_punctuation_is_dropped(label, skipped):
+    assert Protocol.P36.skips(label) is skipped
+
+
 def test_calibration_error():
     assert calibration_error([0.95] * 10 + [0.25] * 4, [True] * 9 + [False] + [True] + [False] * 3) == pytest.approx(
         50 / 14

@@ -19,7 +19,7 @@ from wildread.evaluation.stats import Reservoir
 from wildread.imaging.prepare import Pixels
 from wildread.parallel import ordered_map
 from wildread.reader import Reader
-from wildread.results import Reading
+from wildread.results import Reading, Scene
 
 if TYPE_CHECKING:
     from wildread.evaluation.scenes import SceneScore
@@ -58,7 +58,7 @@ class Report:
         means = {
             f"mean_{figure}": fmean(each[figure] for each in sets.values() if figure in each)
             for figure in ["one_minus_ned"] * bool(self.crops)
-            + ["detection_f", "end_to_end_f", "word_f1"] * bool(self.photos)
+            + ["detection_f", "end_to_end_f", "word_f1", "exact_word_f1"] * bool(self.photos)
         }
         return {"protocol": next(iter(self.sets.values())).protocol, "mean": self.mean, **means, "sets": sets}
 
@@ -71,7 +71,7 @@ class Evaluation:
         track: Track = lambda results, name, count: results,
         **constraints: Any,
     ) -> None:
-        """Without a protocol, crops are scored `exact` and photos under 36."""
+        """Without a protocol, crops are scored `exact` and photos under 36, but for their lines."""
         self.reader, self.protocol, self.track, self.constraints = reader, protocol, track, constraints
         self.read_crop = reader.crop_reader(**constraints)
 
@@ -122,11 +122,12 @@ class Evaluation:
         from wildread.evaluation.scenes import SceneScore
 
         score, read = SceneScore(details.protocol), self.reader.scene_reader(**self.constraints)
+        score.lines.protocol = self.protocol or Protocol.EXACT
 
-        def attempt(photo: LabelledPhoto) -> tuple[LabelledPhoto, list[tuple[Reading, Pixels]] | ImageError]:
+        def attempt(photo: LabelledPhoto) -> tuple[LabelledPhoto, tuple[Scene, list[Pixels]] | ImageError]:
             try:
-                pixels = photo.load()
-                return photo, [(word, cut(pixels, word.polygon)) for word in read(pixels, photo.name).words]
+                scene = read(pixels := photo.load(), photo.name)
+                return photo, (scene, [cut(pixels, word.polygon) for word in scene.words])
             except ImageError as error:
                 return photo, error
 
@@ -134,13 +135,16 @@ class Evaluation:
         for photo, result in self.track(results, name, len(labels.rows)):
             if isinstance(result, ImageError):
                 score.errors.append(str(result))
-                result = []
-            for number, word in score.add(photo.words, [(found.polygon, found.text) for found, _ in result]):
+                found, crops = [], []
+            else:
+                found, crops = result[0].words, result[1]
+                score.lines.add(photo.words, result[0].lines)
+            for number, word in score.add(photo.words, [(each.polygon, each.text) for each in found]):
                 label = word.text if word else None
                 if number is None:
                     details.add_miss(label or "")
                 else:
-                    details.add(label, result[number][0], photo.name, partial(shrunk, result[number][1]))
+                    details.add(label, found[number], photo.name, partial(shrunk, crops[number]))
         return score
 
     def _corrupted(self, name: str, sample: list[LabelledCrop], protocol: Protocol) -> Robustness:

@@ -11,18 +11,29 @@ Table = list[list[str]]
 
 
 def score_tables(report: Report) -> list[Table]:
-    """One for the sets of crops and one for those of photos, where there are any."""
+    """One for the sets of crops and two for those of photos, where there are any."""
     tables = []
     if crops := report.crops:
         header = [f"protocol {next(iter(crops.values())).protocol}", "crops", "skipped", "accuracy", "1 - NED"]
         tables.append(_with_mean(header, {n: (s.count, s.skipped, s.accuracy, s.similarity) for n, s in crops.items()}))
     if photos := report.photos:
         header = [f"protocol {next(iter(photos.values())).protocol}", "photos", "words"]
+        header += ["detection F", "end-to-end F", "word F1", "exact word F1", "phrases found"]
         figures = {
-            n: (s.count, s.detection.wanted, s.detection_f, s.end_to_end_f, s.word_f1) for n, s in photos.items()
+            n: (s.count, s.detection.wanted, s.detection_f, s.end_to_end_f, s.word_f1, s.exact_word_f1, s.phrases_found)
+            for n, s in photos.items()
         }
-        tables.append(_with_mean([*header, "detection F", "end-to-end F", "word F1"], figures))
+        tables += [_with_mean(header, figures), _line_table(report)]
     return tables
+
+
+def _line_table(report: Report) -> Table:
+    protocol = next(iter(report.photos.values())).lines.protocol
+    rows = [[f"protocol {protocol}", "lines", "right", "at 0.9 or more", "of those right", "calibration error"]]
+    for name, score in report.photos.items():
+        count, *figures = score.lines.to_dict().values()
+        rows.append([name, str(count), *("-" if figure is None else f"{figure:.1f}" for figure in figures)])
+    return rows
 
 
 def _with_mean(header: list[str], sets: Mapping[str, Sequence[float]]) -> Table:
