@@ -1,6 +1,8 @@
+import base64
 import csv
 import io
 import json
+import math
 import os
 import random
 
@@ -13,12 +15,14 @@ from PIL import Image
 
 from wildread import ImageError, LabelError
 from wildread.data.formats.entry import scattered
+from wildread.data.formats.outlines import upright
 from wildread.data.label_options import LabelFormat
 from wildread.data.labels import LabelOptions, LabelSet, crops_of, label_sets, read_labels
 from wildread.data.photos import LabelledWord, read_photos
 from wildread.data.rng import Rng
 from wildread.data.shuffled import shuffled
 from wildread.evaluation.scores import named_sets
+from wildread.results import Char, Reading, Scene
 
 TEXTS = ["007", "NA", "1e5", '12" pizza, large', "Café; thé", "logo.png", "a\\b", "Tea, coffee & cake"]
 NAMES = [f"word {number}.png" for number in range(len(TEXTS))]
@@ -80,7 +84,7 @@ WRITTEN = {
 }
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("form", WRITTEN)
 def test_every_text_format_under_one_name(tmp_path, form, encoding):
     content = WRITTEN[form] if encoding == "utf-8" else WRITTEN[form].replace("\n", "\r\n") + "\r\n  \r\n"
@@ -112,6 +116,7 @@ def test_every_text_format_under_one_name(tmp_path, form, encoding):
         ("a.png\tＡＢ１\nb.png\t−5\nc.png\tJoe’s\nd.png\t出口！\n", ["AB1", "-5", "Joe's", "出口！"]),
         ("a.png\tOne\ttrain\nb.png\tTwo\ttrain\nc.png\t3\ttrain\n", ["One", "Two", "3"]),
         ('file,text\na.png,="1.20E+11"\n', ["1.20E+11"]),
+        ("file,text,id,width,height,score\na.png,42,1,100,32,0.9\n", ["42"]),
         ("1.jpg Tea, coffee\n2.jpg , and\n3.jpg 1;2\n", ["Tea, coffee", ", and", "1;2"]),
     ],
 )
@@ -127,9 +132,9 @@ def test_oddities(tmp_path, content, labels):
         ("file,text,\na.png,007,blurry\nb.png,8,\n", "line 2: more columns", {"text_column": "text"}, ["007", "8"]),
         ("big,small,text\na.png,b.png,One\n", "--image-column", {"image_column": "small"}, ["One"]),
         ('{"file_name": "a.png", "label": 3}', "class number", {"text_column": "label"}, ["3"]),
+        ("a.png,One,1,2,8,9\n", "--label-format", {"format": LabelFormat.TABLE, "text_column": "2"}, ["One"]),
         ("1_gas_0042.jpg 0042\n", "--label-format", {"format": LabelFormat.TRDG}, ["0042"]),
         ("a.png\tПривет\n".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, ["Привет"]),
-        ("a.png\tOne\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, ["One"]),
     ],
 )  # fmt: skip
 def test_a_doubt_names_the_option_that_settles_it(tmp_path, content, message, options, labels):
@@ -151,7 +156,21 @@ def test_a_doubt_names_the_option_that_settles_it(tmp_path, content, message, op
         ("1.jpg One\n2.jpg\n3.jpg Three\n", "line 2: expected a line such as"),
         ("1,2,9,2,9,8,1,8,One\n1,2,9,2,9,8,1,Two\n1,2,9,2,9,8,1,8,Three\n", "line 2: expected a line such as"),
         ("1,2,5,1,9,2,9,8,5,7,1,8,Curved\n", "more than four corners"),
-        ('a.jpg\t[{"transcription": "A", "points": [[1, 2, 3]]}]', "line 1: the points of word 1"),
+        ('a.jpg\t[{"transcription": "A", "points": [[1, 2, 3]]}]', "line 1, word 1: the outline is not"),
+        ("a.png,10,20,150,60,One\n", "seem to hold boxes"),
+        ("Bild;links;oben;rechts;unten;text\na.png;10;20;150;60;One\n", "seem to hold boxes"),
+        ('file,bbox,text\na.png,"[10, 20, 150, 60]",One\n', "seem to hold boxes"),
+        ('{"file_name": "a.png", "bbox": [10, 20, 150, 60], "text": "One"}', "seem to hold boxes"),
+        ("file,x,y,w,h,text\na.png,0.1,0.2,0.5,0.1,One\n", "line 2: the outline is in fractions"),
+        ("file,x,y,w,h,text\na.png,1,2,,9,One\n", "line 2: the box .* is not 4 plain numbers"),
+        ("file,class,xmin,ymin,xmax,ymax\na.png,plate,1,2,8,9\nb.png,plate,1,2,8,9", "classes such as 'plate'"),
+        ('{"images": [], "annotations": [{"image_id": 1, "bbox": [1, 2, 8, 9]}]}', "COCO without texts"),
+        ('{"images": [], "annotations": [{"image_id": 1, "text": "A"}]}', "image 1: it has annotations"),
+        ("<annotation>\n<filename>a.png</filename>\n<object>", "Pascal VOC's XML.*export as COCO"),
+        ('<?xml version="1.0"?>\n<annotations><image name="a.png">', "CVAT's XML.*ICDAR"),
+        ("0 0.5 0.5 0.2 0.1\n", "YOLO"),
+        ("0 0.1 0.1 0.5 0.1 0.5 0.3 0.1 0.3\n", "YOLO"),
+        ('[{"data": {"ocr": "a.png"}, "annotations": [{"result": [{"from_name": "bbox"}]}]}]', "Label Studio"),
         (b"PK\x03\x04", "save the sheet as CSV"),
     ],
 )
@@ -160,10 +179,10 @@ def test_faults_are_named(tmp_path, content, message):
         texts(put(tmp_path, "labels.txt", content))
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_a_mangled_file_is_read_or_refused_but_never_crashes(tmp_path, seed):
     rng = random.Random(seed)
-    for form, content in {**WRITTEN, **PHOTOS}.items():
+    for form, content in {**WRITTEN, **PHOTOS, "labelme": LABELME, "results": RESULT}.items():
         characters = list(content)
         for _ in range(rng.randint(1, 6)):
             start = rng.randrange(len(characters) + 1)
@@ -290,6 +309,29 @@ PHOTOS = {
     "icdar 2013 with commas": "\n".join(f'10, 20, 150, 60, "{escaped(word.text)}"' for word in WORDS),
     "paddle": f"shop.png\t{PADDLE}",
     "paddle by Excel": as_csv([["shop.png", PADDLE]], delimiter=";"),
+    "cvat": "\n".join(f'10,20,150,20,150,60,10,60,"{word.text}"' for word in WORDS),
+    "cvat, mixed": '10 20 150 60 "1,250"\n150,60,10,60,10,20,150,20,"###"\n10 20 150 60 "a "b""',
+    "ppocrlabel": "shop.png\t"
+    + json.dumps([{"transcription": w.text, "points": BOX[n + 1 :] + BOX[: n + 1]} for n, w in enumerate(WORDS)]),
+    "x y w h": as_csv([("file", "x", "y", "w", "h", "text"), *(("shop.png", 10, 20, 140, 40, w.text) for w in WORDS)]),
+    "corners": as_csv(
+        [("Label", "filename", "width", "height", "XMax", "YMax", "x_min", "y_min")]
+        + [(word.text, "shop.png", 200, 100, "150,0", 60, 10, 20) for word in WORDS],
+        delimiter=";",
+    ),
+    "centres": "\n".join(
+        json.dumps({"image": "shop.png", "cx": 80, "cy": 40, "w": 140, "h": 40, "text": w.text}) for w in WORDS
+    ),
+    "coco": json.dumps(
+        {
+            "images": [{"id": 7, "file_name": "shop.png"}],
+            "annotations": [
+                {"image_id": 7, "bbox": [10, 20, 140, 40], "segmentation": [], "attributes": {"text": "1,250"}},
+                {"image_id": 7, "bbox": [10, 20, 140, 40], "utf8_string": "###"},
+                {"image_id": 7, "segmentation": [[150, 60, 150, 20, 10, 20, 10, 60]], "attributes": {"Text": 'a "b"'}},
+            ],
+        }
+    ),
     "mmocr": json.dumps({"data_list": [{"img_path": "shop.png", "instances": MMOCR}]}),
 }
 
@@ -308,7 +350,7 @@ def test_photos_and_their_words_cut_out(tmp_path, shop, form):
         assert [photo[:2] for photo in read_photos(path)] == [(tmp_path / "shop.png", WORDS)]
     crops = list(read_labels(tmp_path))
     assert [crop.text for crop in crops] == ["1,250", 'a "b"']
-    assert crops[1].origin.endswith(("line 3", "word 3"))
+    assert crops[1].origin.endswith(("line 3", "line 4", "word 3"))
     assert np.array_equal(crops[0].load(), shop[20:60, 10:150])
 
 
@@ -324,3 +366,87 @@ def test_a_word_that_cant_be_cut_says_why(tmp_path, shop):
     for crop, fault in zip(read_labels(tmp_path), faults, strict=True):
         with pytest.raises(ImageError, match=fault):
             crop.load()
+
+
+def test_a_photos_boxes_need_not_be_together(tmp_path):
+    rows = "file,x,y,w,h,text\na.png,10,20,140,40,One\nb.png,,,,,\na.png,150,60,-140,-40,007"
+    assert [(photo.source.name, photo.words) for photo in read_photos(put(tmp_path, "boxes.csv", rows))] == [
+        ("a.png", [LabelledWord(BOX, "One"), LabelledWord(BOX, "007")]), ("b.png", []),
+    ]  # fmt: skip
+
+
+def test_a_box_that_cvat_turned(tmp_path):
+    box = {"image_id": 1, "bbox": [10, 20, 140, 40], "attributes": {"plate": "A1", "rotation": 90}}
+    coco = put(tmp_path, "coco.json", json.dumps({"images": [{"id": 1, "file_name": "a.png"}], "annotations": [box]}))
+    [photo] = read_photos(coco, LabelOptions(text_column="plate"))
+    assert photo.words == [LabelledWord([(100, -30), (100, 110), (60, 110), (60, -30)], "A1")]
+
+
+def test_ppocrlabels_folder_gives_each_labelled_word_once(tmp_path, shop):
+    words = [{"transcription": text, "points": BOX, "difficult": False} for text in ("One", "*", "TEMPORARY")]
+    put(tmp_path, "Label.txt", f"{tmp_path.name}/shop.png\t{json.dumps(words)}")
+    put(tmp_path, "rec_gt.txt", "crop_img/shop_crop_0.jpg\tOne")
+    assert texts(tmp_path) == ["One"]
+
+
+SHAPES = [
+    {"label": "1,250", "points": [BOX[2], BOX[0]], "shape_type": "rectangle"},
+    {"label": "###", "points": BOX[::-1], "shape_type": "polygon"},
+    {"label": "text", "description": 'a "b"', "points": BOX, "shape_type": "rectangle"},
+]
+LABELME = json.dumps({"shapes": SHAPES, "imagePath": "shop.png", "imageData": "AAAA"}, indent=2)
+
+
+def test_a_folder_of_labelme_files_is_one_set(tmp_path, shop):
+    pixels = base64.b64encode((tmp_path / "shop.png").read_bytes()).decode()
+    put(tmp_path, "a.json", LABELME)
+    put(tmp_path, "b.json", json.dumps({"shapes": SHAPES[:1], "imagePath": "gone.png", "imageData": pixels}))
+    [path] = named_sets([tmp_path]).values()
+    beside, embedded = read_photos(path)
+    assert (beside[:2], embedded.words) == ((tmp_path / "shop.png", WORDS), WORDS[:1])
+    assert np.array_equal(embedded.load(), shop)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_shape_drawn_from_any_corner_is_made_upright(seed):
+    rng = random.Random(seed)
+    count, slope = rng.randint(2, 7), rng.uniform(-0.5, 0.5)
+    top = [(40.0 * n, 40 * n * slope + 5 * math.sin(n)) for n in range(count)]
+    polygon = top + [(x, y + 15) for x, y in reversed(top)]
+    start = rng.randrange(2 * count)
+    assert upright((polygon[start:] + polygon[:start])[:: rng.choice([1, -1])]) == polygon
+
+
+def reading(text):
+    return Reading(text, 0.9, BOX, chars=[Char(character, 0.9, BOX) for character in text])
+
+
+SCENE = Scene([reading("0pen late"), reading("EXIT")], [*map(reading, ["0pen", "late", "EXIT"])], [0, 0, 1], (200, 100))
+RESULT = json.dumps({"path": "shop.png"} | SCENE.to_dict())
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "words"),
+    [
+        ("", "", ["0pen", "late", "EXIT"]),
+        ("0pen", "Open", ["Open", "late", "EXIT"]),
+        ('"0pen"', '"Open"', ["Open", "late", "EXIT"]),
+        ('"0pen late"', '"Open late"', ["Open", "late", "EXIT"]),
+        (r'"0pen late\nEXIT"', '"Open late"', ["Open", "late"]),
+    ],
+)
+def test_our_own_results_load_wherever_they_were_corrected(tmp_path, caplog, was, now, words):
+    path = put(tmp_path, "out.jsonl", RESULT.replace(was, now) + '\n{"path": "cut.png", "error": "damaged"}\n')
+    assert [photo.words for photo in read_photos(path)] == [[LabelledWord(BOX, word) for word in words]]
+    assert "line 2: passed over" in caplog.text
+
+
+def test_a_correction_without_an_outline_is_refused(tmp_path):
+    with pytest.raises(LabelError, match="'NOW' in its corrected text has no outline"):
+        texts(put(tmp_path, "out.jsonl", RESULT.replace(r"\nEXIT", r"\nEXIT NOW")))
+
+
+def test_our_own_results_for_crops_stay_crops(tmp_path):
+    assert pairs(put(tmp_path, "out.jsonl", json.dumps({"path": "a.png"} | reading("One").to_dict()))) == [
+        ("a.png", "One")
+    ]

@@ -1,7 +1,5 @@
 """Read text as people save it, and write a file or a folder whole or not at all."""
 
-import codecs
-import errno
 import os
 import re
 import shutil
@@ -9,27 +7,28 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]")
-"""Any bytes decode as Windows-1252, but these come from another script's code page, or from damaged UTF-8."""
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
-def read_lines(path: Path, encoding: str | None = None) -> list[str]:
-    """UTF-8, UTF-16 with a byte-order mark, or Windows-1252, unless another encoding is named."""
-    from bs4.dammit import UnicodeDammit
+class Lines(NamedTuple):
+    lines: list[str]
+    assumed_western: bool
+    """The bytes aren't Unicode, and nobody named their encoding, so the letters outside ASCII may be wrong."""
 
-    if not (content := path.read_bytes()):
-        return [""]
-    decoded = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"])
-    used, text = decoded.original_encoding or "utf-8", decoded.unicode_markup or ""
-    if encoding:
-        plausible = codecs.lookup(used).name == codecs.lookup(encoding).name
-    else:
-        plausible = used.startswith("utf") or (used == "windows-1252" and not _NOT_WESTERN.search(content))
-    if not plausible or text.count("\0") > len(text) / 4:
-        expected = encoding or "UTF-8, UTF-16 or Windows-1252"
-        raise OSError(errno.EILSEQ, f"not text in {expected}; save it as UTF-8", str(path))
-    return re.split(r"\r\n|\r|\n", text)
+
+def decode_lines(content: bytes, encoding: str | None = None) -> Lines:
+    """`encoding` is that of text which isn't Unicode. Raises a UnicodeError for what isn't text."""
+    import chardet
+
+    legacy = encoding or "cp1252"
+    found = chardet.detect(content, include_encodings=[*_UNICODE, legacy], max_bytes=len(content) + 1)["encoding"]
+    if not found:
+        raise UnicodeError("not text")
+    is_unicode = found.lower().startswith("utf")
+    text = content.decode(found if is_unicode else legacy)
+    return Lines(re.split(r"\r\n|\r|\n", text), not (is_unicode or encoding or text.isascii()))
 
 
 @contextmanager

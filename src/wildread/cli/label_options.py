@@ -39,8 +39,8 @@ Encoding = Annotated[
     str | None,
     Option(
         "--encoding",
-        help="Such as cp1251 or shift_jis.",
-        show_default="UTF-8, UTF-16 or Windows-1252",
+        help="Of files that aren't Unicode, such as cp1251 or shift_jis.",
+        show_default="cp1252, checked against the images",
         rich_help_panel=_PANEL,
     ),
 ]

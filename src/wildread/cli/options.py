@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from wildread.files import read_lines
 from wildread.recognition.recogniser import Decoding
+from wildread.text import lexicon
 
 _MODEL, _CONSTRAINTS = "Model", "Constraints"
 
@@ -32,4 +32,4 @@ Lexicon = Annotated[
 
 
 def read_lexicon(path: Path | None) -> list[str] | None:
-    return read_lines(path) if path else None
+    return lexicon.read_lexicon(path.read_bytes()) if path else None

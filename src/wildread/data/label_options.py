@@ -16,6 +16,8 @@ class LabelFormat(StrEnum):
     ICDAR_2013 = "icdar2013"
     ICDAR_2015 = "icdar2015"
     PADDLE_DET = "paddle-det"
+    BOXES = "boxes"
+    LABELME = "labelme"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from wildread.data.formats.recognise import set_name
+from wildread.data.formats.folders import set_name
 from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.data.labels import LabelSet, label_sets
 from wildread.evaluation.protocols import Protocol

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from typing import Annotated, TypeVar
 
-from bs4.dammit import UnicodeDammit
 from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
 
 from wildread.errors import ConstraintError
 from wildread.server.limits import MEGABYTE, Refusal
+from wildread.text.lexicon import read_lexicon
 
 _LEXICON_MEGABYTES, _MOST_ENTRIES, _LONGEST_ENTRY, _MOST_SPELLINGS = 8, 250_000, 300, 20
 _Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -43,7 +43,7 @@ class ReadParameters(Parameters):
         """The lexicon's. Each one near a reading is scored, so long or look-alike ones are costly."""
         if self.lexicon is None:
             return None
-        lines = "\n".join(map(_as_text, self.lexicon)).splitlines()
+        lines = (line for part in self.lexicon for line in _lexicon_lines(part))
         entries = list(dict.fromkeys(filter(None, map(str.strip, lines))))
         if len(entries) > _MOST_ENTRIES:
             raise ConstraintError(f"lexicon is over the limit of {_MOST_ENTRIES:,} entries")
@@ -81,7 +81,6 @@ def parse(kind: type[Kind], fields: list[tuple[str, str | bytes]]) -> Kind:
         raise Refusal(422, f"{first['loc'][0]}: {first['msg']}") from None
 
 
-def _as_text(part: str | bytes) -> str:
-    if isinstance(part, str):
-        return part
-    return UnicodeDammit(part, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+def _lexicon_lines(part: str | bytes) -> list[str]:
+    """A field of one line is one entry, commas and all."""
+    return [part] if isinstance(part, str) and "\n" not in part else read_lexicon(part)

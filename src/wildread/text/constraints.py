@@ -12,6 +12,8 @@ from functools import lru_cache
 
 from wildread.errors import ConstraintError
 from wildread.text.alphabet import Alphabet
+from wildread.text.lexicon import plain_entries
+from wildread.text.normalise import plain_punctuation
 from wildread.text.pattern import Automaton, allowing, compile_pattern
 
 _NEAREST_ENTRIES = 24
@@ -59,11 +61,11 @@ class Pattern:
 
 
 def _key(text: str) -> str:
-    return text.lower() if text.isalnum() else _SKIPPABLE.sub("", text.lower())
+    return text.lower() if text.isalnum() else _SKIPPABLE.sub("", plain_punctuation(text).lower())
 
 
 class Lexicon:
-    """Matches letter case, spaces and inner dashes aside, and renders the caller's own spelling."""
+    """Matches case, spaces, inner dashes and curly quotes aside, and renders the caller's own spelling."""
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._entries: dict[str, list[str]] = defaultdict(list)
@@ -81,7 +83,8 @@ class Lexicon:
             for guess in dict.fromkeys(map(_key, guesses))
             for key, _, _ in process.extract(guess, self._keys, scorer=Indel.distance, limit=_NEAREST_ENTRIES)
         ]
-        return list(dict.fromkeys([*keys, *(entry for key in keys for entry in self._entries[key])]))
+        entries = [entry for key in keys for entry in self._entries[key]]
+        return list(dict.fromkeys([*keys, *entries, *map(plain_punctuation, entries)]))
 
     def render(self, shown: str) -> str | None:
         """Of entries that match alike, the one written most like `shown`."""
@@ -114,11 +117,16 @@ def constrain(
     return _compile(alphabet.characters, allow, pattern, None if lexicon is None else tuple(lexicon))
 
 
+def _as_read(text: str, alphabet: Alphabet) -> str:
+    """With the ASCII quotes and dashes that a model writes for those which it lacks."""
+    return "".join(c if c in alphabet.index else plain_punctuation(c) for c in unicodedata.normalize("NFC", text))
+
+
 @lru_cache(8)
 def _compile(characters: str, allow: str | None, pattern: str | None, lexicon: tuple[str, ...] | None) -> Constraint:
     alphabet = Alphabet(characters)
     if allow is not None:
-        allow = unicodedata.normalize("NFC", allow)
+        allow = _as_read(allow, alphabet)
         if not allow:
             raise ConstraintError("allow is empty, so nothing could be read")
         if missing := alphabet.missing(allow.replace(" ", "")):
@@ -130,13 +138,14 @@ def _compile(characters: str, allow: str | None, pattern: str | None, lexicon: t
 
     if odd := [entry for entry in lexicon if not isinstance(entry, str)]:
         raise ConstraintError(f"lexicon entries are strings, not {odd[0]!r}")
-    entries = [entry.strip() for entry in lexicon if entry.strip()]
-    if missing := alphabet.missing(alphabet.spell("".join(set(unicodedata.normalize("NFC", " ".join(entries)))))):
+    entries = plain_entries(lexicon)
+    used = "".join(set(unicodedata.normalize("NFC", " ".join(entries))))
+    if missing := alphabet.missing(alphabet.spell(_as_read(used, alphabet))):
         entry = next((e for e in entries if missing[0] in unicodedata.normalize("NFC", e)), missing)
         raise ConstraintError(f"lexicon has characters outside the model's alphabet: {missing[:20]!r}, as in {entry!r}")
     if allow is not None or pattern is not None:
         matcher = Pattern(automaton)
-        entries = [entry for entry in entries if matcher.render(entry) == entry]
+        entries = [entry for entry in entries if matcher.render(text := _as_read(entry, alphabet)) == text]
     if not entries:
         raise ConstraintError("lexicon has no entries" + (" that fit allow and pattern" if any(lexicon) else ""))
     return Lexicon(entries)

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from wildread.data.formats.entry import NoLabelsError, names_an_image
+from wildread.data.formats.records import has_outlines
 from wildread.data.label_options import LabelOptions
 from wildread.errors import LabelError
 
 log = logging.getLogger(__name__)
 
 _IMAGES = re.compile(r"(image|img|file|crop|photo|picture)(file)?(name|path|id)?|path")
-_LABELS = re.compile(r"text|labels?|words?|transcript(ion)?|gt|groundtruth|instances")
+_LABELS = re.compile(r"text|labels?(name)?|words?|transcript(ion)?|gt|groundtruth|instances")
 _NEVER_LABELS = re.compile(
-    r"(image|img|file|row)?(id|index)|unnamed\d+|notes?|remarks?|comments?|width|height|split|confidence|error|date"
+    r"(image|img|file|row)?(id|index)|unnamed\d+|notes?|remarks?|comments?|(image|img)?(width|height)|split|confidence|error|date"
 )
 
 
@@ -33,16 +34,19 @@ def is_header(cells: Sequence[str], options: LabelOptions) -> bool:
 
 
 def choose_columns(
-    path: Path, names: Sequence[str], rows: Sequence[Sequence[Any]], options: LabelOptions
+    path: Path, names: Sequence[str], rows: Sequence[Sequence[Any]], options: LabelOptions, boxes: Sequence[int] = ()
 ) -> tuple[int, int]:
-    """The images' column and the labels', from the names, which may be none, and the first rows."""
+    """The images' column and the labels', from the names, which may be none, and the first rows.
+
+    `boxes` are the columns that hold a box's numbers.
+    """
     width = max([len(names), *map(len, rows)])
     columns = [[row[n] for row in rows if n < len(row) and row[n] not in ("", None)] for n in range(width)]
     chooser = _Chooser(path, [*names, *[""] * (width - len(names))], columns)
     label = chooser.named(options.text_column) if options.text_column else None
     image = chooser.named(options.image_column) if options.image_column else chooser.images(but=label)
     if label is None:
-        label = chooser.labels(image, len(names) or min((len(row) for row in rows if len(row) > 1), default=0))
+        label = chooser.labels(image, len(names) or min((len(row) for row in rows if len(row) > 1), default=0), boxes)
     if image == label:
         raise LabelError(f"{path}: column {chooser.listed([image])} can't hold both the images and the labels")
     return image, label
@@ -78,10 +82,11 @@ class _Chooser:
             raise LabelError(f"{self.path}: the images could be in any of {self.listed(found)}; give --image-column")
         return found[0]
 
-    def labels(self, image: int, width: int) -> int:
-        others = [n for n in range(width) if n != image]
+    def labels(self, image: int, width: int, boxes: Sequence[int]) -> int:
+        others = [n for n in range(width) if n != image and n not in boxes]
         found = [n for n in others if _LABELS.fullmatch(self.plain[n])]
-        if len(found) > 1:  # beside the text, `label` may be a class number, and `words` their outlines
+        found = [n for n in found if any(map(has_outlines, self.columns[n]))] or found
+        if len(found) > 1:  # beside the text, `label` may be a class number
             found = [n for n in found if self.plain[n] == "text" or not self._is_no_text(n)] or found
         if not found:
             possible = [n for n in others if not _NEVER_LABELS.fullmatch(self.plain[n])]

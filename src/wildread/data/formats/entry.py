@@ -4,17 +4,20 @@ import pickle
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from random import Random
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from wildread.data.label_options import LabelOptions
 from wildread.errors import LabelError
 from wildread.imaging.load import SUFFIXES
 from wildread.results import Polygon
 
 ILLEGIBLE = "###"
+CLASS_NAME = re.compile(r"(?i)text|word|line|object|display|meter|(licen[cs]e|number|car)?[ _-]?plate")
 
 _UNREADABLE_SUFFIXES = {".jp2", ".pbm", ".pgm", ".ppm", ".svg"}  # so that their rows aren't taken for titles
 SUFFIX = f"(?i:{'|'.join(map(re.escape, sorted(SUFFIXES | _UNREADABLE_SUFFIXES)))})"
@@ -91,6 +94,46 @@ def names_an_image(cell: object) -> bool:
 
 def mentions_an_image(line: str) -> bool:
     return bool(_MENTION.search(line))
+
+
+def lists_images(lines: list[str]) -> bool:
+    return 2 * sum(map(mentions_an_image, lines)) > sum(map(bool, lines))
+
+
+def label_text(value: Any, name: str = "the text") -> str:
+    if value is None:
+        raise LabelError(f"{name} is missing")
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise LabelError(f"{name} is {value!r:.40}, not a string")
+    return tidy(str(value))
+
+
+def labelled_word(polygon: Polygon, written: Any, ignore: bool = False) -> LabelledWord:
+    text = "" if ignore and written is None else label_text(written)
+    return LabelledWord(polygon, text, ignore or text == ILLEGIBLE)
+
+
+def photo_entry(origin: str, image: Any, items: Iterable[Any], word: Callable[[Any], LabelledWord]) -> Row:
+    """`word` reads each of the items."""
+    if not image or not isinstance(image, bytes | str):
+        return LabelError(f"{origin}: the photo has no name")
+    words: list[LabelledWord] = []
+    try:
+        for item in items:
+            words.append(word(item))
+    except LabelError as error:
+        return LabelError(f"{origin}, word {len(words) + 1}: {error}")
+    return Entry(origin, image, words)
+
+
+def refuse_class_names(path: Path, words: Iterable[LabelledWord], options: LabelOptions) -> None:
+    """Boxes drawn for an object detector are labelled by what they are, not by what they say."""
+    texts = [word.text for word in words if not word.ignore]
+    if len(texts) > 1 and all(map(CLASS_NAME.fullmatch, texts)) and not options.text_column:
+        raise LabelError(
+            f"{path}: the boxes are labelled with classes such as {texts[0]!r}, not with their texts; "
+            "if those are the texts, name their column or key with --text-column"
+        )
 
 
 def tidy(label: str) -> str:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 
+from wildread.data.formats.boxes import box_columns
 from wildread.data.formats.columns import choose_columns
 from wildread.data.formats.entry import Row, scattered
 from wildread.data.formats.records import record_entry
@@ -27,6 +28,10 @@ class ParquetRows:
             self._starts = list(itertools.accumulate((group.num_rows for group in groups), initial=0))
             batches = itertools.islice(file.iter_batches(_SAMPLE, use_threads=False), 1)
             sample = [list(row.values()) for batch in batches for row in batch.to_pylist()]
+        if box_columns(path, names, sample, options):
+            raise LabelError(
+                f"{path}: each row is a box; save the table as CSV or, if the images are crops, give --label-format"
+            )
         self._columns = [names[column] for column in choose_columns(path, names, sample, options)]
         self._batch = min(_BATCH_BYTES * len(self) // path.stat().st_size + 1, _LARGEST_BATCH)
 

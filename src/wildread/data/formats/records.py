@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
-from wildread.data.formats.entry import ILLEGIBLE, Entry, LabelledWord, Row, tidy
+from wildread.data.formats.entry import Entry, LabelledWord, Row, label_text, labelled_word, photo_entry
+from wildread.data.formats.outlines import outline, upright
 from wildread.errors import LabelError
-from wildread.results import Polygon
 
 _OUTLINES = ("polygon", "points", "bbox")
+_PADDLE_ILLEGIBLE = ("*", "TEMPORARY", "待识别")  # PPOCRLabel's last two mean "not yet labelled"
 
 
 class Number(str):
@@ -21,51 +20,31 @@ def record_entry(origin: str, image: Any, label: Any, label_name: str = "text", 
         image = image.get("bytes") or image.get("path")
     if not image or not isinstance(image, bytes | str):
         return LabelError(f"{origin}: the image has neither bytes nor a path")
+    # MMOCR lists a crop's one text as it does a photo's words, but without an outline.
+    if isinstance(label, list) and (len(label) != 1 or has_outlines(label)):
+        return photo_entry(origin, image, label, _word)
+    if isinstance(label, list):
+        label = label[0].get("text") if isinstance(label[0], dict) else label[0]
     try:
-        if isinstance(label, list) and not _is_one_text(label):
-            return Entry(origin, image, [_word(word, number) for number, word in enumerate(label, 1)])
-        if isinstance(label, list):
-            label = label[0].get("text") if isinstance(label[0], dict) else label[0]
         if isinstance(label, Number | int) and not named and label_name.casefold() in ("label", "labels"):
             raise LabelError(f"{label_name} is {label}, which may be a class number; give --text-column")
-        return Entry(origin, image, _text(label, label_name))
+        return Entry(origin, image, label_text(label, label_name))
     except LabelError as error:
         return LabelError(f"{origin}: {error}")
 
 
-def _is_one_text(label: list[Any]) -> bool:
-    """MMOCR lists a crop's one text as it does a photo's words, but without an outline."""
-    return len(label) == 1 and not (isinstance(label[0], dict) and label[0].keys() & _OUTLINES)
+def has_outlines(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(word, dict) and word.keys() & _OUTLINES for word in value)
 
 
-def _text(value: Any, name: str) -> str:
-    if value is None:
-        raise LabelError(f"{name} is missing")
-    if isinstance(value, bool) or not isinstance(value, str | int):
-        raise LabelError(f"{name} is {value!r:.40}, not a string")
-    return tidy(str(value))
-
-
-def _word(fields: Any, number: int) -> LabelledWord:
+def _word(fields: Any) -> LabelledWord:
     key = next((key for key in _OUTLINES if key in fields), None) if isinstance(fields, dict) else None
     if not key:
-        raise LabelError(f"word {number} has no outline ({' or '.join(_OUTLINES)})")
-    ignore = bool(fields.get("ignore") or fields.get("difficult"))
-    written = fields.get("text", fields.get("transcription"))
-    text = "" if ignore and written is None else _text(written, f"the text of word {number}")
-    try:
-        return LabelledWord(outline(fields[key]), text, ignore or text == ILLEGIBLE)
-    except (ValueError, TypeError):
-        raise LabelError(f"the {key} of word {number} is not a list of x and y") from None
-
-
-def outline(numbers: Any) -> Polygon:
-    """From points, from a flat list of x and y, or from left, top, right and bottom."""
-    points = np.array(numbers, float)
-    if points.shape[1:] not in ((), (2,)) or not points.size or not (abs(points) < 1e7).all():
-        raise ValueError(numbers)
-    corners = [(x, y) for x, y in points.reshape(-1, 2).tolist()]
-    if len(corners) != 2:
-        return corners
-    (left, right), (top, bottom) = map(sorted, zip(*corners, strict=True))
-    return [(left, top), (right, top), (right, bottom), (left, bottom)]
+        raise LabelError(f"no outline ({' or '.join(_OUTLINES)})")
+    polygon, ignore = outline(fields[key]), bool(fields.get("ignore") or fields.get("difficult"))
+    if "transcription" not in fields:
+        return labelled_word(polygon, fields.get("text"), ignore)
+    # PPOCRLabel, which always writes `difficult`, starts a box at the corner where the drag began.
+    level = all(len(set(coordinates)) == 2 for coordinates in zip(*polygon, strict=True))
+    polygon = upright(polygon) if level or "difficult" in fields else polygon
+    return labelled_word(polygon, fields["transcription"], ignore or fields["transcription"] in _PADDLE_ILLEGIBLE)

@@ -7,9 +7,19 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from wildread.data.formats.boxes import BoxColumns, box_columns, by_photo
 from wildread.data.formats.cells import Line, split_cells, table_lines
 from wildread.data.formats.columns import choose_columns, is_header, is_image_header
-from wildread.data.formats.entry import SUFFIX, Entry, NoLabelsError, Row, mentions_an_image, names_an_image, tidy
+from wildread.data.formats.entry import (
+    SUFFIX,
+    Entry,
+    LabelledWord,
+    NoLabelsError,
+    Row,
+    mentions_an_image,
+    names_an_image,
+    tidy,
+)
 from wildread.data.formats.json_files import parse
 from wildread.data.formats.lines import unescaped
 from wildread.data.formats.records import record_entry
@@ -33,15 +43,18 @@ def read_table(path: Path, lines: list[str], options: LabelOptions) -> Iterator[
     sample = list(itertools.islice(rows, _SAMPLE))
     header, start = _head(path, sample, separator, options)
     table = _Table(path, separator, header, [row.cells for row in sample[start:] if not _is_comment(row)], options)
-    for row in itertools.chain(sample[start:], rows):
+    body = _body(path, itertools.chain(sample[start:], rows), header)
+    if table.boxes:
+        return by_photo(path, (table.box(row, table.boxes) for row in body), options)
+    return (entry for row in body for entry in table.entries(row))
+
+
+def _body(path: Path, rows: Iterator[Line], header: list[str]) -> Iterator[Line]:
+    for row in rows:
         if _is_comment(row):
             log.info("%s, line %d: taken for a comment, as it names no image", path, row.number)
         elif row.cells != header:  # it comes again where two files were joined
-            origin = f"{path}, line {row.number}"
-            try:
-                yield from table.entries(origin, row)
-            except LabelError as error:
-                yield LabelError(f"{origin}: {error}")
+            yield row
 
 
 def _separator(lines: list[str], options: LabelOptions) -> str:
@@ -93,8 +106,9 @@ class _Table:
     def __init__(
         self, path: Path, separator: str, header: list[str], body: list[list[str]], options: LabelOptions
     ) -> None:
-        self.separator, self.named = separator, bool(options.text_column)
-        self.image, self.label = choose_columns(path, header, body, options)
+        self.path, self.separator, self.named = path, separator, bool(options.text_column)
+        self.boxes = box_columns(path, header, body, options)
+        self.image, self.label = choose_columns(path, header, body, options, self.boxes.numbers if self.boxes else ())
         body = [cells for cells in body if len(cells) > 1]
         self.width = len(header) or min(map(len, body), default=0)
         filled = [n for cells in ([header] if header else body) for n in range(self.width) if cells[n]]
@@ -108,13 +122,30 @@ class _Table:
         self.guards_formulas = header[:3] == ["path", "text", "confidence"]  # as `wildread read` writes
         self.is_easyocr = header[:2] == ["filename", "words"]
 
-    def entries(self, origin: str, row: Line) -> list[Row]:
+    def entries(self, row: Line) -> list[Row]:
+        origin = f"{self.path}, line {row.number}"
+        try:
+            image = self._image(row)
+            if self.photos:
+                return [record_entry(origin, image, _json_list(self._label(row), "words"))]
+            images = _json_list(image, "paths") if re.match(r'\[\s*"', image) else [image]
+            return [Entry(origin, str(image), self._text(row)) for image in images]
+        except LabelError as error:
+            return [LabelError(f"{origin}: {error}")]
+
+    def box(self, row: Line, columns: BoxColumns) -> tuple[int, str, LabelledWord | None] | LabelError:
+        try:
+            return row.number, self._image(row), columns.word(row.cells, self._text(row))
+        except LabelError as error:
+            return LabelError(f"{self.path}, line {row.number}: {error}")
+
+    def _image(self, row: Line) -> str:
         if len(row.cells) <= max(self.image, self.label) or not row.cells[self.image]:
             raise LabelError(f"expected an image's path and a label, with {self.separator!r} between")
-        image, label = row.cells[self.image], self._label(row)
-        if self.photos:
-            words = _json_list(label, "words")
-            return [record_entry(origin, image, words) if words else Entry(origin, image, [])]
+        return row.cells[self.image]
+
+    def _text(self, row: Line) -> str:
+        label = self._label(row)
         if self.quotes_all and re.fullmatch('".*"', label):
             label = unescaped(label[1:-1])
         elif formula := re.fullmatch(r'="([^"]*)"', label):  # the usual way to make Excel keep 007
@@ -125,8 +156,7 @@ class _Table:
             )
         elif self.guards_formulas:
             label = re.sub("^'(?=[-=+@])", "", label)
-        images = _json_list(image, "paths") if re.match(r'\[\s*"', image) else [image]
-        return [Entry(origin, str(image), tidy(label)) for image in images]
+        return tidy(label)
 
     def _label(self, row: Line) -> str:
         """Commas that nobody quoted belong to a label in the last column."""
