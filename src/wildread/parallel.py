@@ -20,19 +20,33 @@ _LARGEST_BATCH = 8
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # a container may have a quota
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text("ascii").split())
-        return min(cores, -(-quota // period))
-    return cores
+    return min([cores, *_cpu_quotas()])
 
 
-def batched_map(work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+def _cpu_quotas(root: Path = Path("/")) -> Iterator[int]:
+    """In cores: those of the process's control groups and of the groups above them, under cgroup v2 and v1."""
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_bytes().splitlines():
+            _, controllers, group = os.fsdecode(line).split(":", 2)
+            files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+            mounts = ["cpu", controllers] if "cpu" in controllers.split(",") else [""] * (not controllers)
+            # A container sees its own group at the top of the mount.
+            own = Path(group.lstrip("/"))
+            for mount, folder in itertools.product(mounts, [own, *own.parents]):
+                with suppress(OSError, ValueError):
+                    place = root / "sys/fs/cgroup" / mount / folder
+                    quota, period = map(int, b" ".join((place / name).read_bytes() for name in files).split())
+                    if quota > 0:
+                        yield -(-quota // period)
+
+
+def batched_map(work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], threads: int, largest: int = _LARGEST_BATCH) -> Iterator[Result]:
     """Like `map`, for work that takes a list. The threads last only as long as the call, so a process can fork later.
 
     Batches start small, so that a few jobs still reach every thread.
     """
     stream = iter(jobs)
-    sizes = (_LARGEST_BATCH if threads == 1 else min(1 + n // (4 * threads), _LARGEST_BATCH) for n in itertools.count())
+    sizes = (largest if threads == 1 else min(1 + n // (4 * threads), largest) for n in itertools.count())
     batches = itertools.takewhile(bool, (list(itertools.islice(stream, size)) for size in sizes))
     if threads == 1:
         yield from itertools.chain.from_iterable(map(work, batches))
@@ -50,6 +64,7 @@ def batched_map(work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], 
         pool.shutdown(cancel_futures=True)
 
 
-def ordered_map(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
-    """`batched_map` for work that takes one job."""
-    yield from map(work, jobs) if threads == 1 else batched_map(lambda batch: list(map(work, batch)), jobs, threads)
+def ordered_map(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, batched: bool = True) -> Iterator[Result]:
+    """`batched_map` for work that takes one job. Slow jobs with large results are better not `batched`."""
+    largest = _LARGEST_BATCH if batched else 1
+    yield from map(work, jobs) if threads == 1 else batched_map(lambda batch: list(map(work, batch)), jobs, threads, largest)

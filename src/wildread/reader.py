@@ -3,16 +3,19 @@
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wildread.sources.budget import PixelBudget
+from wildread.sources.document import Document, load_page, open_document, open_one_page
 from wildread.backends.base import Backend
 from wildread.backends.onnx import OnnxBackend
 from wildread.errors import ImageError, WildreadError, needing_extra
-from wildread.imaging.load import ImageLike, load_image, name_of
+from wildread.imaging.load import ImageLike, name_of
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import DetectorConfig, RecogniserConfig
 from wildread.modelzoo.folder import WEIGHTS, WORDS, ModelFolder
@@ -20,7 +23,7 @@ from wildread.parallel import batched_map, usable_cores
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import MAX_ASPECT, Decoding, TextRecogniser, is_too_long
 from wildread.results import Reading, Scene
-from wildread.text.constraints import constrain
+from wildread.text.constraints import Constraint, constrain
 from wildread.text.prior import WordPrior
 from wildread.text.word_table import WordTable
 
@@ -57,7 +60,7 @@ class Reader:
             raise WildreadError(f"decoding is one of {', '.join(Decoding)}, not {decoding!r}")
         folder = ModelFolder(model)
         config = folder.config(RecogniserConfig, "model")
-        self.threads = threads or usable_cores()
+        self.threads, self.budget = threads or usable_cores(), PixelBudget()
         self._settings: dict[str, Any] = {
             "model": model if folder.shipped else folder.path,
             "detector": detector if detector == "detector" else ModelFolder(detector).path,
@@ -83,6 +86,11 @@ class Reader:
         return PhotoPipeline(detector, self.recogniser, folder.calibration["finds"])
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments that make the same reader."""
+        return dict(self._settings)
+
+    @property
     def alphabet(self) -> str:
         """The characters that the model can read."""
         return self.recogniser.model.alphabet.characters
@@ -97,9 +105,33 @@ class Reader:
         min_confidence: float = 0,
     ) -> Scene:
         """Find and read the text in a photo. Constraints pick out the words, or runs of words, that match."""
+        constraints: dict[str, Any] = {"allow": allow, "pattern": pattern, "lexicon": lexicon}
+        read = self.scene_reader(min_confidence=min_confidence, threads=self.threads, **constraints)
+        return read(image, name_of(image))
+
+    def read_pages(
+        self,
+        document: ImageLike,
+        *,
+        allow: str | None = None,
+        pattern: str | re.Pattern[str] | None = None,
+        lexicon: Iterable[str] | None = None,
+        min_confidence: float = 0,
+    ) -> Iterator[Scene]:
+        """As `read`, for each page of a PDF or a TIFF, one at a time. Any other image is one page."""
         _check_chance(min_confidence)
         constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
-        return self.pipeline.read(load_image(image), constraint, min_confidence, self.threads)
+
+        def scenes() -> Iterator[Scene]:
+            with open_document(document) as opened:
+                for page in range(1, opened.count + 1):
+                    yield replace(self._read_page(opened, page, constraint, min_confidence, self.threads), page=page)
+
+        return scenes()
+
+    def _read_page(self, document: Document, page: int, constraint: Constraint | None, min_confidence: float, threads: int) -> Scene:
+        with self.budget.holding(document.size(page)):
+            return self.pipeline.read(document.pixels(page), constraint, min_confidence, threads)
 
     def scene_reader(
         self,
@@ -114,8 +146,13 @@ class Reader:
         constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
         _check_chance(min_confidence)
         _check_threads(threads)
-        pipeline = self.pipeline
-        return lambda image, name: pipeline.read(load_image(image, name), constraint, min_confidence, threads)
+        _ = self.pipeline  # so that a broken detector shows now
+
+        def read(image: ImageLike, name: str) -> Scene:
+            with open_one_page(image, name) as document:
+                return self._read_page(document, 1, constraint, min_confidence, threads)
+
+        return read
 
     def read_crop(
         self,
@@ -154,7 +191,7 @@ class Reader:
             if isinstance(image, str | os.PathLike | bytes):
                 return image, name
             # The threads run behind, and an iterator may refill one buffer, or seek in one PIL image.
-            return load_image(image, name).copy(), name
+            return load_page(image, name).copy(), name
 
         def read(batch: list[tuple[ImageLike, str]]) -> list[Reading]:
             return self.recogniser.read([load_crop(*each) for each in batch], constraint)
@@ -190,7 +227,7 @@ def _check_chance(min_confidence: float) -> None:
 
 
 def load_crop(image: ImageLike, name: str) -> Pixels:
-    pixels = load_image(image, name)
+    pixels = load_page(image, name)
     if is_too_long(pixels):
         raise ImageError(f"{name}: a line may be at most {MAX_ASPECT} times as long as it is high")
     return pixels

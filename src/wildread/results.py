@@ -71,6 +71,8 @@ class Scene:
     """The outlines of what looks like text but couldn't be read."""
     size: tuple[int, int]
     """The photo's width and height."""
+    page: int | None = None
+    """Its number, from 1, if it came from `read_pages`."""
 
     @property
     def text(self) -> str:
@@ -82,7 +84,7 @@ class Scene:
         return min((word.confidence for word in self.words), default=0.0)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
+        return ({} if self.page is None else {"page": self.page}) | {
             "text": self.text,
             "confidence": self.confidence,
             "size": list(self.size),

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from wildread.bulk.file_reader import FileReader
 from wildread.errors import WildreadError, needing_extra
-from wildread.parallel import ordered_map
 from wildread.reader import Reader
 from wildread.sources.walk import File
 
@@ -20,7 +21,7 @@ _SOURCES = ("image", "bytes", "path")
 
 
 class BatchReader:
-    """Holds one model, and turns a batch of images into one row each.
+    """Holds one model, and turns a batch of images into one row for each picture or page.
 
     Args:
         crop: whether each image is one word or line, and not a photo.
@@ -53,19 +54,26 @@ class BatchReader:
         if (source := next((name for name in wanted if name in names), None)) is None:
             raise WildreadError(f"no column {' or '.join(wanted)} among {', '.join(names)}; name one with column=")
         kept = [name for name in names if name not in (source, "path")]
-        if clashes := [name for name in kept if name in schema(self._crop).names]:
+        if clashes := [name for name in kept if name in schema(self._crop).names and name != "page"]:
             raise WildreadError(f"the results would replace the column {clashes[0]}; rename or drop it first")
 
         images = _cells(batch[source])
         paths = _cells(batch["path"]) if "path" in names else [None] * len(images)
-        table = self.read(map(_job, paths, images))
+        rows = list(self._read.rows(map(_job, paths, images), self._threads))
+        origins = pa.array(np.cumsum([(row.page or 1) == 1 for row in rows], dtype=np.int64) - 1)
+        table = as_table(rows, self._crop)
+        if "page" in kept:
+            if len(rows) > len(images):
+                raise WildreadError("a document's page numbers would replace the column page; rename or drop it first")
+            table = table.drop_columns("page")
         for name in kept:
-            table = table.append_column(name, batch[name] if isinstance(batch, pa.Table) else pa.array(batch[name]))
+            column = batch[name] if isinstance(batch, pa.Table) else pa.array(batch[name])
+            table = table.append_column(name, column if len(rows) == len(images) else column.take(origins))
         return table
 
     def read(self, jobs: Iterable[tuple[File, Any]]) -> pa.Table:
-        """One row for each file, given with its image."""
-        return as_table(ordered_map(lambda job: self._read(*job), jobs, self._threads), self._crop)
+        """The rows of files, each given with its image."""
+        return as_table(self._read.rows(jobs, self._threads), self._crop)
 
 
 def _cells(column: Any) -> list[Any]:

@@ -3,17 +3,19 @@
 import errno
 import math
 import os
+import re
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from wildread.imaging.load import ImageLike, load_image
+from wildread.imaging.load import ImageLike
 from wildread.results import Reading, Scene
+from wildread.sources.document import open_document
 from wildread.sources.walk import absolute
 
-ENDING = ".drawn.jpg"
+_ENDING = re.compile(r"\.drawn(\.\d+)?\.jpg$")
 COLOURS = ((0.9, (0, 135, 70)), (0.5, (200, 110, 0)), (0.0, (215, 30, 50)))
 """The least confidence for green, amber and red."""
 _FONT = Path(__file__).resolve().parents[1] / "fonts" / "cabin" / "Cabin-Bold.otf"
@@ -24,7 +26,9 @@ _CELL = 4
 
 def draw(image: ImageLike, result: Scene | Reading) -> Image.Image:
     """The image with its words marked. A small one is enlarged, and a low one gets margins for the labels."""
-    picture = Image.fromarray(load_image(image))
+    with open_document(image) as document:
+        page = result.page if isinstance(result, Scene) and document.paged else None
+        picture = Image.fromarray(document.pixels(page or 1))
     longest = max(picture.size)
     zoom = min(math.ceil(_SMALLEST_SIDE / longest), _LARGEST_SIDE / longest)
     picture = picture.resize((max(1, round(picture.width * zoom)), max(1, round(picture.height * zoom))))
@@ -93,11 +97,11 @@ class OverlayWriter:
         self._root = os.path.commonpath([path if os.path.isdir(path) else path.parent for path in wholes])  # noqa: PTH112
 
     def holds(self, real_path: str) -> bool:
-        return real_path.endswith(ENDING) and Path(real_path).is_relative_to(self._folder)
+        return bool(_ENDING.search(real_path)) and Path(real_path).is_relative_to(self._folder)
 
-    def save(self, source: str, image: ImageLike, result: Scene | Reading) -> str | None:
+    def save(self, source: str, page: int | None, image: ImageLike, result: Scene | Reading) -> str | None:
         """Returns a note, if this image alone can't be saved."""
-        target = self._folder / (os.path.relpath(source, self._root) + ENDING)
+        target = self._folder / (os.path.relpath(source, self._root) + (f".drawn.{page}.jpg" if page else ".drawn.jpg"))
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             draw(image, result).save(target, quality=90, subsampling=0)

@@ -1,22 +1,29 @@
-"""What comes of reading a file: a result, an error, or a note that it was skipped."""
+"""From files to rows: a result or an error for each page, or a note that the file was skipped."""
 
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from wildread.bulk.drawing import OverlayWriter
 from wildread.errors import ImageError, NotAnImageError
-from wildread.imaging.load import SUFFIXES, ImageLike, load_picture
+from wildread.imaging.load import SUFFIXES, ImageLike
+from wildread.parallel import ordered_map
 from wildread.reader import Reader
-from wildread.results import Reading
+from wildread.results import Reading, Scene
+from wildread.sources.document import Document, open_document
 from wildread.sources.walk import File
 from wildread.writers.row import Row
 
-_OTHER_IMAGES = frozenset([".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"])
-"""These can't be read, but they are images, so each gets a row that says so."""
+_OTHER_IMAGES = frozenset([".pdf", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"])
+"""A file with such a name that can't be read gets a row that says so."""
 
 
 class FileReader:
-    """Reads one file a call, as a photo or as a crop, from any thread."""
+    """Reads files as photos or as crops, from any thread."""
 
     def __init__(
         self,
@@ -28,29 +35,77 @@ class FileReader:
         **constraints: Any,
     ) -> None:
         """`threads` work on each photo."""
-        self._min_confidence, self._overlays = min_confidence, overlays
+        self._budget, self._crop, self._min_confidence, self._overlays = reader.budget, crop, min_confidence, overlays
         self._read = (
             reader.crop_reader(**constraints)
             if crop
             else reader.scene_reader(min_confidence=min_confidence, threads=threads, **constraints)
         )
 
-    def __call__(self, file: File, image: ImageLike | None = None) -> Row:
-        """`image` stands for the file, if that is not at its path."""
-        if file.error or file.note:
-            return Row(file.path, None, file.error, file.note)
+    def __call__(self, file: File, image: ImageLike) -> Row:
+        """The row of one picture."""
+        return self.read_page(Document(image, file.path))
+
+    def rows(self, files: Iterable[tuple[File, ImageLike | None]], threads: int = 1) -> Generator[Row, None, None]:
+        """In order, with `threads` pages read at once. An image stands for its file, if that is not at its path."""
+        unfinished: deque[Document] = deque()
+
+        def tasks() -> Iterator[tuple[Callable[[], Row], bool]]:
+            """Each with whether it is its document's last."""
+            for file, image in files:
+                if isinstance(document := _open(file, image), Row):
+                    yield partial(Row, *document), False
+                    continue
+                unfinished.append(document)
+                pages = file.pages or range(1, document.count + 1)
+                for page in pages:
+                    yield partial(self.read_page, document, page, _is_optional(file)), page == pages[-1]
+
         try:
-            picture = load_picture(file.path if image is None else image, file.path)
-            result = self._read(picture.pixels, file.path)
+            for row, last in ordered_map(lambda task: (task[0](), task[1]), tasks(), threads, batched=self._crop):
+                if last:
+                    unfinished.popleft().close()
+                yield row
+        finally:
+            for document in unfinished:
+                document.close()
+
+    def read_page(self, document: Document, page: int = 1, optional: bool = False) -> Row:
+        """An `optional` file is skipped if it is no image."""
+        row = Row(document.name, page=page if document.paged else None)
+        try:
+            with self._budget.holding(document.size(page)):
+                picture = document.load(page)
+                result: Reading | Scene = self._read(picture.pixels, document.name_of(page))
+                if isinstance(result, Scene):
+                    result = replace(result, page=row.page)
+                elif result.confidence < self._min_confidence:
+                    result = Reading("", 0.0, result.polygon)
+                unsaved = self._overlays.save(row.path, row.page, picture.pixels, result) if self._overlays else None
         except ImageError as error:
-            if isinstance(error, NotAnImageError) and file.in_folder and not _poses_as_image(Path(file.path)):
-                return Row(file.path, note="skipped, as it is not an image")
-            return Row(file.path, error=str(error))
-        if isinstance(result, Reading) and result.confidence < self._min_confidence:
-            result = Reading("", 0.0, result.polygon)
-        notes = [picture.note, self._overlays.save(file.path, picture.pixels, result) if self._overlays else None]
-        return Row(file.path, result, note="; ".join(filter(None, notes)) or None)
+            return _failure(row._replace(source=document.source), error, optional)
+        note = "; ".join(filter(None, [picture.note, unsaved])) or None
+        return row._replace(result=result, note=note, source=document.source)
 
 
-def _poses_as_image(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES | _OTHER_IMAGES and not path.name.startswith("._")  # macOS's side files
+def _open(file: File, image: ImageLike | None) -> Document | Row:
+    if file.error or file.note:
+        return Row(file.path, None, file.error, file.note)
+    if image is None:
+        image = sys.stdin.buffer if file.is_stdin else file.path
+    try:
+        return open_document(image, file.path)
+    except ImageError as error:
+        return _failure(Row(file.path), error, _is_optional(file))
+
+
+def _failure(row: Row, error: ImageError, optional: bool) -> Row:
+    if optional and isinstance(error, NotAnImageError):
+        return row._replace(note="skipped, as it is not an image")
+    return row._replace(error=str(error))
+
+
+def _is_optional(file: File) -> bool:
+    """It was only met in a folder, and its name doesn't promise an image. macOS's side files start with `._`."""
+    path = Path(file.path)
+    return file.in_folder and (path.suffix.lower() not in SUFFIXES | _OTHER_IMAGES or path.name.startswith("._"))

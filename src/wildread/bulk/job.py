@@ -1,122 +1,164 @@
-"""One run over files and folders: what an earlier run did, what is left, and the rows of this one."""
+"""One run over files and folders, from the checks on its output to its last row."""
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from wildread.bulk.file_reader import FileReader
+from wildread.bulk.resume import EarlierRun
+from wildread.bulk.run_record import RunRecord, stamp
 from wildread.errors import WildreadError
-from wildread.escaping import printable
 from wildread.files import locked
-from wildread.parallel import ordered_map
-from wildread.sources.names import NameCounter
-from wildread.sources.walk import File, absolute, walk, without_repeats
+from wildread.imaging.load import file_format
+from wildread.sources.document import DOCUMENT_SUFFIXES, count_pages
+from wildread.sources.walk import STDIN, File, walk, without_repeats
 from wildread.writers.formats import RESUMABLE, Format
-from wildread.writers.row import Row, StoredRow
+from wildread.writers.row import Row
 
 log = logging.getLogger(__name__)
 
 ADVICE = "the rows so far are kept, and --resume goes on from them"
+_MOST_HELD = 10_000
+"""Old results are replaced only when something has been read. So many errors may come before that."""
 
 
 class Job(ExitStack):
-    """Holds its output until the `with` block ends. `is_output` says which real paths are not to be read."""
+    """Holds its output until the `with` block ends. `is_output` says which other real paths are not to be read."""
 
     def __init__(self, paths: list[Path], out: Path | None, is_output: Callable[[str], bool]) -> None:
         super().__init__()
         self._paths, self._out = without_repeats(paths) if out else paths, out
-        self._lock = out.resolve().with_name(f".{out.resolve().name}.lock") if out else None
-        own = {str(out.resolve()), str(self._lock)} if out else set()
-        self._is_output = lambda path: path in own or is_output(path)
-        self._done = self.enter_context(closing(NameCounter()))
+        real = out.resolve() if out else Path()
+        own, hidden = str(real), str(real.parent / f".{real.name}.")  # its lock, its record and its drafts
+        self._is_output = lambda path: bool(out and (path == own or path.startswith(hidden))) or is_output(path)
+        self._lock = Path(hidden + "lock")
+        self._record: RunRecord | None = None
+        self._earlier: EarlierRun | None = None
+        self._held: list[Callable[[], None]] = []
+        self.started = self.resumable = False
         self.earlier = self.rows = self.failures = 0
+        self.paged = False
         self.on_progress: Callable[[], None] = lambda: None
 
-    def open(self, form: Format, crop: bool, named: bool, resume: bool, overwrite: bool) -> None:
-        out, self.resumable = self._out, bool(self._out) and form in RESUMABLE
-        if out and self._lock and (out.is_file() or out.is_dir() or not out.exists()):  # not a device or a pipe
+    def open(self, form: Format, settings: dict[str, Any], named: bool, resume: bool, overwrite: bool) -> None:
+        """Refuse an output that can't take this run. `settings` are all that a result depends on but its image."""
+        out = self._out
+        if out and (out.is_file() or out.is_dir() or not out.exists()):  # not a device or a pipe
+            self._check_is_no_input(out)
             self.enter_context(locked(self._lock, WildreadError(f"{out}: another run is writing to it")))
-        self.writer = self.enter_context(closing(form.writer(out, crop, named)))
-        if resume:
+            self.resumable = form in RESUMABLE
+        self.writer = self.enter_context(closing(form.writer(out, settings["crop"], named)))
+        if out and self.resumable:
+            self._record = self.enter_context(closing(RunRecord(out, settings)))
+        self._replaces = bool(out) and not resume and not self.writer.is_empty()
+        if out and resume and self._record:
+            self._earlier = earlier = self.enter_context(EarlierRun(self._paths))
             try:
-                self._resume(self.writer.stored())
+                earlier.load(self.writer.stored(), self._record, out)
             except ValueError as error:
                 raise WildreadError(f"can't resume {out}: {error}") from None
-        elif out and not overwrite and not self.writer.is_empty():
+            self.rows = self.earlier = sum(earlier.keep)
+            self.failures, self.paged = earlier.failures, earlier.paged
+        elif self._replaces and not overwrite:
             going_on = "--resume to go on with it, or " if self.resumable else ""
             raise WildreadError(f"{out} is not empty; add {going_on}--overwrite to replace it")
-
-    def _resume(self, stored: Iterable[StoredRow]) -> None:
-        """Raises ValueError if no row is of these paths, as every file would then get a second one."""
-        given = {_key(path) for path in self._paths}
-        folders = tuple(os.path.join(_key(path), "") for path in self._paths if os.path.isdir(path))  # noqa: PTH112, PTH118
-        stranger, known = None, False
-        for row in stored:
-            self._done.add(key := _key(row.path))
-            self.earlier += 1
-            self.failures += row.failed
-            known = known or key in given or key.startswith(folders)
-            stranger = row.path
-        self.rows = self.earlier
-        if stranger and not known:
-            raise ValueError(f"its rows are of other paths, such as {stranger}; run from the same folder as before")
+        elif self._replaces and (missing := [p for p in self._paths if p != STDIN and not os.path.lexists(p)]):
+            raise WildreadError(f"{missing[0]}: no such file or folder; {out} is left as it was")
 
     def count(self) -> int:
-        return sum(1 for _ in walk(self._paths, self._is_output))
+        """About how many rows there will be."""
+        paths = (file.path for file in walk(self._paths, self._is_output))
+        return sum((path.lower().endswith(DOCUMENT_SUFFIXES) and count_pages(path)) or 1 for path in paths)
 
-    def _files(self) -> Iterator[File]:
-        """Those that have no row yet."""
-        files = walk(self._paths, self._is_output)
-        return (file for file in files if not (self.earlier and self._done.take(_key(file.path))))
-
-    def run(self, read: Callable[[File], Row], threads: int) -> None:
-        with self._writing(), closing(ordered_map(read, self._files(), threads)) as rows:  # type: ignore[type-var]
+    def run(self, reader: FileReader, threads: int) -> None:
+        with self._writing(), closing(reader.rows(((file, None) for file in self._files()), threads)) as rows:
             for row in rows:
                 if not row.skipped:
-                    self.writer.write(row)
-                self._record(row.path, not row.skipped, row.error, row.note)
+                    self._when_started(partial(self.writer.write, row), row.result is not None)
+                self._count(row, not row.skipped)
 
     def run_on_cluster(self, address: str, **settings: Any) -> None:
         from wildread.bulk import cluster
 
-        with cluster.connected(address), self._writing():
-            for table in cluster.read_on_cluster(self._files(), **settings):
-                cells = table.select(["path", "text", "error", "note"]).to_pylist()
-                have_rows = [cell["text"] is not None or bool(cell["error"]) for cell in cells]
-                self.writer.write_table(table.filter(have_rows))  # type: ignore[attr-defined]
-                for cell, has_row in zip(cells, have_rows, strict=True):
-                    self._record(cell["path"], has_row, cell["error"], cell["note"])
+        write_table = self.writer.write_table  # type: ignore[attr-defined]
+        with cluster.connected(address):
+            tables = cluster.read_on_cluster(self._files(), can_grow=address != "local", **settings)
+            with self._writing():
+                for table in tables:
+                    cells = table.select(["path", "page", "text", "error", "note"]).to_pylist()
+                    read = [cell.pop("text") is not None for cell in cells]
+                    kept = [was_read or bool(cell["error"]) for cell, was_read in zip(cells, read, strict=True)]
+                    self._when_started(partial(write_table, table.filter(kept)), any(read))
+                    for cell, has_row in zip(cells, kept, strict=True):
+                        self._count(Row(**cell), has_row)
 
-    def _record(self, path: str, has_row: bool, error: str | None, note: str | None) -> None:
-        if note:
-            log.warning("%s: %s", path, note)
-        if error:
-            log.warning("%s", error)
+    def _check_is_no_input(self, out: Path) -> None:
+        if not out.is_file():
+            return
+        with out.open("rb") as file:
+            inputs = walk(self._paths) if file_format(file) else (File(str(path)) for path in self._paths)
+        for each in inputs:
+            with suppress(OSError):
+                if os.path.samestat(os.stat(0 if each.is_stdin else each.path), out.stat()):  # noqa: PTH116
+                    raise WildreadError(f"{out} is one of the files to read; write the results elsewhere")
+
+    def _files(self) -> Iterator[File]:
+        """Each is stamped before it is read, so that a change in between shows."""
+        files = walk(self._paths, self._is_output)
+        for file in self._earlier.remaining(files) if self._earlier and self.earlier else files:
+            if self._record and (line := stamp(file.path)):
+                self._when_started(partial(self._record.add, line))
+            yield file
+
+    def _when_started(self, write: Callable[[], None], start_now: bool = False) -> None:
+        if start_now and not self.started:
+            self._start()
+        if self.started:
+            write()
+        else:
+            self._held.append(write)
+
+    def _start(self) -> None:
+        self.writer.start(self._earlier.keep if self._earlier else ())
+        if self._record:
+            self._record.start(self._earlier.stamps if self._earlier and self.earlier else ())
+        self.started = True
+        for write in self._held:
+            write()
+        self._held.clear()
+
+    def _count(self, row: Row, has_row: bool) -> None:
+        if row.note:
+            log.warning("%s: %s", row.path, row.note)
+        if row.error:
+            log.warning("%s", row.error)
         self.rows += has_row
-        self.failures += bool(error)
+        self.failures += bool(row.error)
+        self.paged |= row.page is not None
+        if not self.started and self.failures >= _MOST_HELD:
+            raise WildreadError(f"the first {_MOST_HELD:,} files all failed; {self._out} is left as it was")
         self.on_progress()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
         """However the run ends, the rows so far are kept."""
         try:
-            self.writer.start()
+            if not self._replaces:
+                self._start()
             try:
                 yield
             except BaseException:
-                with suppress(OSError):
-                    self.writer.finish()
+                if self.started:
+                    self.writer.abort()
                 raise
-            self.writer.finish()
+            if self.started:
+                self.writer.finish()
         except (OSError, WildreadError) as error:
-            if not self.resumable or isinstance(error, BrokenPipeError):
+            if not (self.resumable and self.started and self.rows) or isinstance(error, BrokenPipeError):
                 raise
             cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
             raise WildreadError(f"{cause}; {ADVICE}") from None
-
-
-def _key(path: str | Path) -> str:
-    """The same for `photos/a.png` and `./photos/a.png`, and in each format's spelling."""
-    return printable(absolute(path))

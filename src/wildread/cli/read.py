@@ -18,7 +18,9 @@ from wildread.cli.terminal import progress_bar, tell
 from wildread.errors import WildreadError
 from wildread.reader import Reader
 from wildread.recognition.recogniser import Decoding
-from wildread.writers.formats import RESUMABLE, SUFFIXES, Format
+from wildread.sources.document import count_pages
+from wildread.sources.walk import STDIN
+from wildread.writers.formats import NOT_FOR_STDOUT, RESUMABLE, SUFFIXES, Format
 
 _OUTPUT = "Output"
 _REPORT_SECONDS = 60
@@ -30,7 +32,7 @@ def _output_option(*names: str, **settings: Any) -> Any:
 
 
 def read(
-    paths: Annotated[list[Path], Argument(help="Image files, or folders of them.", readable=False)],
+    paths: Annotated[list[Path], Argument(help="Images, PDFs, folders of them, or - for stdin.", readable=False)],
     crop: Annotated[bool, Option("--crop", help="Each image is one word or line, and not a photo.")] = False,
     min_confidence: Annotated[float, Option(min=0, max=1, help="Drop words under this, and keep the row.")] = 0,
     ray: Annotated[
@@ -39,11 +41,11 @@ def read(
     form: Annotated[
         Format | None,
         _output_option(
-            "--format", help="JSONL, CSV and Parquet have one row a file.", show_default="text, or as --out"
+            "--format", help="Tables have a row for each picture or page.", show_default="text, or as --out"
         ),
     ] = None,
     out: Annotated[Path | None, _output_option(help="Write the results here.", readable=False)] = None,
-    resume: Annotated[bool, _output_option("--resume", help="Read only the files that --out lacks.")] = False,
+    resume: Annotated[bool, _output_option("--resume", help="Read only what is new, changed or failed.")] = False,
     overwrite: Annotated[bool, _output_option("--overwrite", help="Replace the results in --out.")] = False,
     draw: Annotated[
         Path | None, _output_option(metavar="DIR", help="Save each image here with outlines and text.", file_okay=False)
@@ -61,36 +63,41 @@ def read(
 ) -> None:
     """Read the text in photos, or in crops."""
     form = form or _format_of(out, ray)
-    _check(form, out, resume, overwrite, draw, ray)
+    _check(paths, form, out, resume, overwrite, draw, ray)
     settings: dict[str, Any] = {"prior": prior, "rotate": rotate, "decoding": decoding}
     constraints: dict[str, Any] = {"allow": allow, "pattern": pattern, "lexicon": options.read_lexicon(lexicon)}
     # With --ray too, so that a mistake shows before the cluster starts.
     reader = Reader(model, detector=detector, threads=threads, device="cpu" if ray else device, **settings)
     overlays = OverlayWriter(draw, paths) if draw else None
-    lone = len(paths) == 1 and not paths[0].is_dir()  # else the threads each take their own files
-    read_file = FileReader(reader, crop, min_confidence, overlays, reader.threads if lone else 1, **constraints)
+    lone = len(paths) == 1 and (paths[0] == STDIN or not paths[0].is_dir())
+    shared = lone and (count_pages(paths[0]) or 1) == 1  # else the threads each take their own files and pages
+    read_file = FileReader(reader, crop, min_confidence, overlays, reader.threads if shared else 1, **constraints)
+    run = reader.settings | constraints | {"device": device, "crop": crop, "min_confidence": min_confidence}
+    run = {name: value for name, value in run.items() if name != "threads" and not (crop and name == "detector")}
 
     with Job(paths, out, lambda path: bool(overlays and overlays.holds(path))) as job:
-        job.open(form, crop, not lone, resume, overwrite)
+        job.open(form, run, not lone, resume, overwrite)
         try:
             with _showing_progress(job):
                 if ray:
-                    settings |= {"model": model, "device": device, "min_confidence": min_confidence}
-                    settings |= {} if crop else {"detector": detector}
-                    job.run_on_cluster(ray, crop=crop, threads=threads or 1, **settings, **constraints)
+                    models = {"model": model} | ({} if crop else {"detector": detector})
+                    job.run_on_cluster(ray, threads=threads or 1, **run | models)
                 else:
-                    job.run(read_file, reader.threads)
+                    job.run(read_file, 1 if shared else reader.threads)
         except BrokenPipeError:
             raise Exit(_PIPE_CLOSED) from None
         except KeyboardInterrupt:
-            if job.resumable:
+            if job.resumable and job.started:
                 tell(f"stopped; {ADVICE}")
             raise Exit(_INTERRUPTED) from None
 
     if not job.rows:
         tell(f"no image in {', '.join(map(str, paths))}")
-    elif out:
-        tell(f"{out}: {job.rows:,} file{'s' * (job.rows > 1)}, {job.rows - job.earlier:,} new, {job.failures:,} failed")
+    if not job.started:
+        tell(f"nothing could be read, so {out} is left as it was")
+    elif out and job.rows:
+        rows = f"{job.rows:,} {'page' if job.paged else 'file'}{'s' * (job.rows > 1)}"
+        tell(f"{out}: {rows}, {job.rows - job.earlier:,} new, {job.failures:,} failed")
     if job.failures or not job.rows:
         raise Exit(1)
 
@@ -103,14 +110,20 @@ def _format_of(out: Path | None, ray: str | None) -> Format:
     return Format.PARQUET if ray else Format.TEXT
 
 
-def _check(form: Format, out: Path | None, resume: bool, overwrite: bool, draw: Path | None, ray: str | None) -> None:
+def _check(
+    paths: list[Path], form: Format, out: Path | None, resume: bool, overwrite: bool, draw: Path | None, ray: str | None
+) -> None:
     for wrong, message in (
         (ray and (form is not Format.PARQUET or not out), "--ray writes Parquet; give it --out results.parquet"),
         (ray and draw, "--draw doesn't work with --ray"),
-        (form is Format.PARQUET and not out, "--format parquet needs --out"),
+        (form in NOT_FOR_STDOUT and not out, f"--format {form} needs --out"),
+        (STDIN in paths and (resume or ray), "--resume and --ray need files, and not stdin"),
         ((resume or overwrite) and not out, "--resume and --overwrite need --out"),
         (resume and overwrite, "give --resume or --overwrite, not both"),
-        (resume and form not in RESUMABLE, f"--resume needs one row a file ({', '.join(RESUMABLE)}), not {form}"),
+        (
+            resume and form not in RESUMABLE,
+            f"--resume goes on with {', '.join(RESUMABLE)}, not {form}",
+        ),
     ):
         if wrong:
             raise WildreadError(message)
@@ -130,7 +143,7 @@ def _showing_progress(job: Job) -> Iterator[None]:
     def count() -> None:
         with suppress(OSError):
             total = job.count()
-            bar.update(task, total=total, description=f"reading {total:,} files")
+            bar.update(task, total=total, description=f"reading {total:,} pages")
 
     if not job.writer.on_disk:  # the rows show progress, and a bar would cut into them
         yield

@@ -20,6 +20,7 @@ from wildread.imaging.prepare import Pixels
 from wildread.parallel import ordered_map
 from wildread.reader import Reader
 from wildread.results import Reading, Scene
+from wildread.sources.document import Document
 
 if TYPE_CHECKING:
     from wildread.evaluation.scenes import SceneScore
@@ -126,12 +127,13 @@ class Evaluation:
 
         def attempt(photo: LabelledPhoto) -> tuple[LabelledPhoto, tuple[Scene, list[Pixels]] | ImageError]:
             try:
-                scene = read(pixels := photo.load(), photo.name)
-                return photo, (scene, [cut(pixels, word.polygon) for word in scene.words])
+                with self.reader.budget.holding(Document(photo.source, photo.name).size()):
+                    scene = read(pixels := photo.load(), photo.name)
+                    return photo, (scene, [cut(pixels, word.polygon) for word in scene.words])
             except ImageError as error:
                 return photo, error
 
-        results = ordered_map(attempt, photos_of(labels), self.reader.threads)
+        results = ordered_map(attempt, photos_of(labels), self.reader.threads, batched=False)
         for photo, result in self.track(results, name, len(labels.rows)):
             if isinstance(result, ImageError):
                 score.errors.append(str(result))

@@ -1,1 +1,1 @@
-"""Where images come from: files and folders."""
+"""Where images come from: files, folders and the pages of documents."""

@@ -22,6 +22,9 @@ class NameCounter:
         """Count a name down, if any of it is left."""
         return self._run("UPDATE names SET count = count - 1 WHERE name = ? AND count > 0", name).rowcount > 0
 
+    def __contains__(self, name: str) -> bool:
+        return self._run("SELECT 1 FROM names WHERE name = ?", name).fetchone() is not None
+
     def __iter__(self) -> Iterator[str]:
         """Each name once, in order."""
         for (name,) in self._run("SELECT name FROM names ORDER BY name"):

@@ -2,12 +2,14 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from wildread.sources.names import NameCounter
+
+STDIN = Path("-")
 
 
 class File(NamedTuple):
@@ -17,12 +19,18 @@ class File(NamedTuple):
     in_folder: bool = False
     error: str | None = None
     note: str | None = None
+    pages: Sequence[int] = ()
+    """The pages to read, if not all."""
+
+    @property
+    def is_stdin(self) -> bool:
+        return self.path == str(STDIN) and not self.in_folder
 
 
 def walk(paths: Iterable[Path], is_output: Callable[[str], bool] = lambda path: False) -> Iterator[File]:
     """Folders are walked in order of name. `is_output` is asked of each entry's real path, and leaves it out."""
     for path in paths:
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
+        if path != STDIN and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
             yield from _under(path, (), is_output)
         elif not is_output(os.path.realpath(path)):
             yield File(str(path))

@@ -29,7 +29,7 @@ _NAMING = ("path", "error", "note")
 def schema(crop: bool) -> pa.Schema:
     """Fixed, so that a batch of errors or of blank images has the same types as any other."""
     path, *problems = ((name, pa.string()) for name in _NAMING)
-    return pa.schema([path, *(_READING if crop else _SCENE), *problems])
+    return pa.schema([path, ("page", pa.int32()), *(_READING if crop else _SCENE), *problems])
 
 
 def as_table(rows: Iterable[Row], crop: bool) -> pa.Table:

@@ -1,6 +1,7 @@
 """What a job asks of an output format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from wildread.writers.row import Row, StoredRow
@@ -15,20 +16,25 @@ class Writer:
         self.path, self.crop, self.named = path, crop, named
 
     def is_empty(self) -> bool:
-        raise NotImplementedError
+        return not (self.path and self.path.exists() and self.path.stat().st_size)
 
     def stored(self) -> Iterator[StoredRow]:
-        """The rows of an earlier run. `start` keeps those that this has given. Raises ValueError at anything else."""
+        """The whole rows of an earlier run. Raises ValueError at anything else but a last row that was cut off."""
         raise NotImplementedError
 
-    def start(self) -> None:
-        """Nothing is changed before this."""
+    def start(self, keep: Sequence[int] = ()) -> None:
+        """Nothing is changed before this. `keep` has a flag for each stored row, and without any, all are replaced."""
 
     def write(self, row: Row) -> None:
         raise NotImplementedError
 
     def finish(self) -> None:
-        """Put the rows so far on disk."""
+        """Put the rows on disk."""
+
+    def abort(self) -> None:
+        """In place of `finish`, if the run is stopped or fails. The rows so far are kept."""
+        with suppress(OSError):
+            self.finish()
 
     def close(self) -> None:
-        """Called however the run ends."""
+        """Called last, however the run ends."""

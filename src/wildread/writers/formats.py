@@ -12,6 +12,8 @@ class Format(StrEnum):
     CSV = "csv"
     HOCR = "hocr"
     PARQUET = "parquet"
+    XLSX = "xlsx"
+    PDF = "pdf"
 
     @property
     def writer(self) -> type[Writer]:
@@ -21,6 +23,7 @@ class Format(StrEnum):
 
 SUFFIXES = {
     ".txt": Format.TEXT, ".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".csv": Format.CSV, ".hocr": Format.HOCR,
-    ".html": Format.HOCR, ".parquet": Format.PARQUET,
+    ".html": Format.HOCR, ".parquet": Format.PARQUET, ".xlsx": Format.XLSX, ".pdf": Format.PDF,
 }  # fmt: skip
+NOT_FOR_STDOUT = (Format.PARQUET, Format.XLSX, Format.PDF)
 RESUMABLE = (Format.JSONL, Format.CSV, Format.PARQUET)

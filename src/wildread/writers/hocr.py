@@ -35,12 +35,12 @@ class HocrWriter(StreamWriter):
         if row.result is None:
             return ""
         self._pages += 1
-        return page(row.result, row.path, self._pages - 1)
+        return page(row.result, row.path, self._pages - 1, row.page)
 
 
-def page(result: Scene | Reading, name: str, number: int = 0) -> str:
-    """One image's part of a document, which goes between HEAD and FOOT. Pages count from 0."""
-    scene = result if isinstance(result, Scene) else _as_scene(result)
+def page(result: Scene | Reading, name: str, number: int = 0, source_page: int | None = None) -> str:
+    """One image's part of a document, which goes between HEAD and FOOT. `number` counts from 0."""
+    scene = result if isinstance(result, Scene) else as_scene(result)
     ids = itertools.count(1)
 
     def opening(tag: str, kind: str, *properties: str) -> str:
@@ -48,14 +48,12 @@ def page(result: Scene | Reading, name: str, number: int = 0) -> str:
         title = markup("; ".join(properties)).replace("&quot;", '"')  # Tesseract's quotes, which some parsers expect
         return f"<{tag} class='{kind}' id='{unique}' title='{title}'>"
 
-    words_of: list[list[Reading]] = [[] for _ in scene.lines]
-    for word, line_number in zip(scene.words, scene.line_numbers, strict=True):
-        words_of[line_number].append(word)
     quoted = name.replace("\\", "\\\\").replace('"', '\\"')
     width, height = scene.size
-    parts = [opening("div", "ocr_page", f'image "{quoted}"', f"bbox 0 0 {width} {height}", f"ppageno {number}")]
+    place = [f"ppageno {number}", *([f'lpageno "{source_page}"'] if source_page else [])]
+    parts = [opening("div", "ocr_page", f'image "{quoted}"', f"bbox 0 0 {width} {height}", *place)]
     # Text in a photo has no paragraphs, so each line is an area of its own.
-    for line, words in zip(scene.lines, words_of, strict=True):
+    for line, words in zip(scene.lines, words_by_line(scene), strict=True):
         box = _bbox([*line.polygon, *(point for word in words for point in word.polygon)], scene.size)
         parts.append(" " + opening("div", "ocr_carea", box) + opening("p", "ocr_par", box))
         parts.append("  " + opening("span", "ocr_line", box, *([f"textangle {line.angle}"] if line.angle else [])))
@@ -68,9 +66,16 @@ def page(result: Scene | Reading, name: str, number: int = 0) -> str:
     return "\n".join([*parts, "</div>\n"])
 
 
-def _as_scene(crop: Reading) -> Scene:
+def as_scene(crop: Reading) -> Scene:
     lines = [split_words(PlacedWord(TextRegion.of(crop.polygon), crop))] if crop.text else []
     return scene_of(lines, _bounds(crop.polygon)[2:])
+
+
+def words_by_line(scene: Scene) -> list[list[Reading]]:
+    words: list[list[Reading]] = [[] for _ in scene.lines]
+    for word, line_number in zip(scene.words, scene.line_numbers, strict=True):
+        words[line_number].append(word)
+    return words
 
 
 def _bounds(polygon: Polygon) -> tuple[int, int, int, int]:

@@ -14,9 +14,7 @@ class JsonlWriter(StreamWriter):
         return jsonl_row(row) + "\n"
 
     def parse(self, lines: Iterable[bytes]) -> Iterator[StoredRow]:
-        end = 0
         for number, line in enumerate(lines, 1):
-            end += len(line)
             if not line.strip():
                 continue
             # A power cut can leave zeros at the end.
@@ -24,11 +22,11 @@ class JsonlWriter(StreamWriter):
                 return
             try:
                 row = json.loads(line)
-                stored = StoredRow(row["path"] + "", "error" in row, end)
+                stored = StoredRow(row["path"] + "", row.get("page"), "error" in row, line.rstrip() + b"\n")
                 same_kind = stored.failed or ("chars" if self.crop else "words") in row
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, AttributeError):
                 raise ValueError(f"line {number} is not one of wildread's rows") from None
-            if not same_kind or not line.endswith(b"\n"):
+            if not same_kind:
                 raise ValueError(f"line {number} is not the row of a {'crop' if self.crop else 'photo'}")
             yield stored
 

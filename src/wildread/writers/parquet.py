@@ -1,7 +1,7 @@
 """Parquet results: a folder of parts, each written whole, which tools read as one table."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wildread.errors import WildreadError, needing_extra
@@ -16,8 +16,6 @@ with needing_extra("data", "Parquet"):
     from wildread.writers.arrow import as_table, schema
 
 _PARTS = "part-" + "[0-9]" * 6 + ".parquet"
-_BATCH = 256
-"""Rows become a table this many at a time."""
 _PART_BYTES, _PART_SECONDS = 16 * 2**20, 60
 """A part is written at whichever comes first. They bound memory, and what a kill costs."""
 
@@ -36,28 +34,39 @@ class ParquetWriter(Writer):
         self._rows: list[Row] = []
         self._tables: list[pa.Table] = []
         self._number = self._bytes = 0
+        self._batch = 256 if crop else 4  # rows take far less memory as a table, and a page's are large
         self._due = time.monotonic() + _PART_SECONDS
 
     def is_empty(self) -> bool:
-        return not self._old
+        return not any(pq.read_metadata(part).num_rows for part in self._old)
 
     def stored(self) -> Iterator[StoredRow]:
         for part in self._old:
-            if pq.read_schema(part).names != schema(self.crop).names:
+            names = pq.read_schema(part).names
+            if not {"path", "error", "chars" if self.crop else "words"} <= set(names) <= set(schema(self.crop).names):
                 raise ValueError(f"{part.name} doesn't have the rows of {'crops' if self.crop else 'photos'}")
-            for row in pq.read_table(part, columns=["path", "error"]).to_pylist():
-                yield StoredRow(row["path"], bool(row["error"]))
-            self._number = int(part.stem.removeprefix("part-")) + 1
+            for row in pq.read_table(part, columns=[n for n in ("path", "page", "error") if n in names]).to_pylist():
+                yield StoredRow(row["path"], row.get("page"), bool(row["error"]))
 
-    def start(self) -> None:
+    def start(self, keep: Sequence[int] = ()) -> None:
         clear_drafts(self._path)
-        if not self._number:
-            for part in self._old:
+        seen, columns = 0, schema(self.crop)
+        for part in self._old:
+            count = pq.read_metadata(part).num_rows if keep else 0
+            flags, seen = [bool(flag) for flag in keep[seen : seen + count]], seen + count
+            if not any(flags):
                 part.unlink()
+                continue
+            self._number = int(part.stem.removeprefix("part-")) + 1
+            if not all(flags) or pq.read_schema(part) != columns:  # all parts need the same columns
+                batches = pq.read_table(part).filter(flags).to_batches(self._batch)
+                tables = [pa.Table.from_pylist(batch.to_pylist(), columns) for batch in batches]
+                with replacing(part) as draft:
+                    pq.write_table(pa.concat_tables(tables), draft)
 
     def write(self, row: Row) -> None:
-        self._rows.append(row)
-        if len(self._rows) >= _BATCH or time.monotonic() > self._due:
+        self._rows.append(row._replace(source=None))
+        if len(self._rows) >= self._batch or time.monotonic() > self._due:
             self.write_table(self._as_table())
 
     def write_table(self, table: pa.Table) -> None:

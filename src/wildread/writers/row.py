@@ -6,26 +6,32 @@ from wildread.results import Reading, Scene
 
 
 class Row(NamedTuple):
-    """A file has a result or an error. One that is no image, and was only met in a folder, has just a note."""
+    """A picture or a page has a result or an error. A file in a folder that is no image has just a note."""
 
     path: str
     result: Reading | Scene | None = None
     error: str | None = None
     note: str | None = None
+    page: int | None = None
+    """From 1, in a PDF or in a TIFF of several pages."""
+    source: Any = None
+    """The file's path or its bytes, for a writer that keeps the pictures."""
 
     @property
     def skipped(self) -> bool:
         return self.result is None and not self.error
 
     def to_dict(self) -> dict[str, Any]:
+        place = {"path": self.path} | ({"page": self.page} if self.page else {})
         fields = {"error": self.error} if self.result is None else self.result.to_dict()
-        return {"path": self.path} | fields | ({"note": self.note} if self.note else {})
+        return place | fields | ({"note": self.note} if self.note else {})
 
 
 class StoredRow(NamedTuple):
     """A whole row of an earlier run."""
 
     path: str
+    page: int | None
     failed: bool
-    end: int = 0
-    """Where it ends in the file, in bytes."""
+    content: bytes = b""
+    """In a format of lines, the row as it is to be kept."""

@@ -1,12 +1,15 @@
 """The base of the formats that are written a row at a time, to stdout or to a file."""
 
+import itertools
 import os
+import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from wildread.files import replacing
 from wildread.writers.base import Writer
 from wildread.writers.row import Row, StoredRow
 
@@ -18,11 +21,12 @@ class StreamWriter(Writer):
 
     def __init__(self, path: Path | None, crop: bool, named: bool = True) -> None:
         super().__init__(path, crop, named)
-        self._end = 0
         # Appending spoils nothing before `start`.
         self._file = path.open("ab", 0) if path else open(sys.stdout.fileno(), "wb", 0, closefd=False)  # noqa: SIM115
         self.on_disk = stat.S_ISREG(os.fstat(self._file.fileno()).st_mode)
-        self._own = bool(path) and self.on_disk
+        self._own, self._end = path if self.on_disk else None, 0
+        self._unchanged_end: int | None = None
+        """Where the stored rows end, if they are the very bytes that would be written again."""
 
     def head(self) -> str:
         return ""
@@ -31,20 +35,27 @@ class StreamWriter(Writer):
         raise NotImplementedError
 
     def parse(self, lines: Iterable[bytes]) -> Iterator[StoredRow]:
-        """Raises ValueError at anything but rows of this kind, and a last one that was cut off."""
+        """As `stored`."""
         raise NotImplementedError
 
     def is_empty(self) -> bool:
         return not self.on_disk or not os.fstat(self._file.fileno()).st_size
 
     def stored(self) -> Iterator[StoredRow]:
-        if self.path and self._own:
-            with self.path.open("rb") as lines:
-                for row in self.parse(lines):
-                    self._end = row.end
-                    yield row
+        if not self._own:
+            return
+        with self._own.open("rb") as lines, self._own.open("rb") as again:
+            same = again.read(len(head := self.head().encode())) == head
+            for row in self.parse(lines):
+                same = same and again.read(len(row.content)) == row.content
+                yield row
+            self._unchanged_end = again.tell() if same else None
 
-    def start(self) -> None:
+    def start(self, keep: Sequence[int] = ()) -> None:
+        if self._own and any(keep):
+            if not all(keep) or self._unchanged_end is None:
+                self._rewrite(self._own, keep)
+            self._end = self._unchanged_end or 0
         if self._own:
             self._file.truncate(self._end)
         if not self._end:
@@ -60,6 +71,16 @@ class StreamWriter(Writer):
 
     def close(self) -> None:
         self._file.close()
+
+    def _rewrite(self, path: Path, keep: Sequence[int]) -> None:
+        with replacing(path) as draft:
+            with draft.open("wb") as file:
+                file.write(self.head().encode())
+                file.writelines(row.content for row in itertools.compress(self.stored(), keep))
+                self._unchanged_end = file.tell()
+            shutil.copymode(path, draft)
+            self._file.close()  # Windows replaces no open file
+        self._file = path.open("ab", 0)
 
     def _put(self, text: str) -> None:
         left = data = text.encode()

@@ -6,8 +6,14 @@ from wildread.writers.stream import StreamWriter
 
 
 class TextWriter(StreamWriter):
+    """Pages are named as a link names them. Those of a lone document are parted by form feeds, as `pdftotext` does."""
+
     def render(self, row: Row) -> str:
-        return "" if row.result is None else text_row(row.result.text, row.path if self.named else None)
+        start = "\f" if not self.named and (row.page or 1) > 1 else ""
+        if row.result is None:
+            return start
+        name = f"{row.path}#page={row.page}" if row.page else row.path
+        return start + text_row(row.result.text, name if self.named else None)
 
 
 def text_row(text: str, name: str | None) -> str:
