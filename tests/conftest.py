@@ -4,6 +4,8 @@ import pytest
 from helpers import FONTS
 
 from wildread import Reader
+from wildread.cli import read as command
+from wildread.cli.app import app
 from wildread.synth.fonts import FontPool
 
 
@@ -20,3 +22,11 @@ def reader():
 @pytest.fixture(scope="session")
 def font_pool():
     return FontPool([FONTS])
+
+
+@pytest.fixture
+def call(reader, tmp_path, monkeypatch):
+    """`wildread read` in this process, on the shared reader. It gives the exit status."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(command, "Reader", lambda *_, **__: reader)
+    return lambda line: app(["read", *line.split()], standalone_mode=False) or 0

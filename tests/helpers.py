@@ -1,9 +1,12 @@
+import csv
 import io
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import matplotlib
+import pyarrow.parquet as pq
 from PIL import Image, ImageDraw, ImageFont
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -33,3 +36,11 @@ def encode(image, form="PNG", **options):
 def run(*arguments, **options):
     command = [*WILDREAD, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=280, **options)
+
+
+def rows_of(path):
+    """Results in JSONL, CSV or Parquet."""
+    if str(path).endswith(".parquet"):
+        return pq.read_table(path).to_pylist()
+    with Path(path).open(encoding="utf-8-sig", newline="") as lines:
+        return list(csv.DictReader(lines) if str(path).endswith(".csv") else map(json.loads, lines))

@@ -1,7 +1,6 @@
 """Photos, --out, --resume and --draw. Most run the command in this process, on one reader."""
 
 import csv
-import json
 import os
 import random
 import resource
@@ -13,25 +12,16 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from helpers import WILDREAD, draw, encode, run
+from helpers import WILDREAD, draw, encode, rows_of, run
 from PIL import Image
 
 from wildread import Reading, Scene, WildreadError
-from wildread.cli import read as command
-from wildread.cli.app import app
 from wildread.sources.walk import walk
 from wildread.writers.csv import CsvWriter, csv_row
 from wildread.writers.row import Row
 from wildread.writers.text import text_row
 
 NAMES = ["=1+1.png", 'a "café", b.png', "deep/er/x.png", "new\nline.png", "new\\nline.png", "\udcff.png"]
-
-
-@pytest.fixture
-def call(reader, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(command, "Reader", lambda *_, **__: reader)
-    return lambda line: app(["read", *line.split()], standalone_mode=False) or 0
 
 
 @pytest.fixture
@@ -51,10 +41,6 @@ def photo(tmp_path):
     (tmp_path / "in").mkdir()
     picture.save(tmp_path / "in/sign.png")
     return tmp_path / "in/sign.png"
-
-
-def rows_of(path):
-    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
 
 
 def test_a_photos_row_is_the_librarys_scene(call, reader, photo):
@@ -82,11 +68,11 @@ def test_a_photos_lines_stay_lines():
     row = Row("a.png", Scene(lines, lines, [0, 1], (9, 9)))
     assert text_row(row.result.text, None) == "=A1\nCafé\n"
     assert text_row(row.result.text, row.path) == "a.png\t=A1\na.png\tCafé\n"
-    assert next(csv.reader([csv_row(row)])) == ["a.png", "'=A1\nCafé", "0.5", ""]
+    assert next(csv.reader([csv_row(row)])) == ["a.png", "'=A1\nCafé", "0.5", "", ""]
 
 
 @pytest.mark.parametrize("name", ["r.jsonl", "r.csv"])
-def test_resuming_from_any_byte_gives_the_same_file(call, crops, monkeypatch, name):
+def test_resuming_from_any_byte_gives_the_same_rows(call, crops, monkeypatch, name):
     monkeypatch.chdir(crops)  # the results lie among the images, too
     assert call(f". --crop --out {name}") == 1
     whole = Path(name).read_bytes()
@@ -95,7 +81,7 @@ def test_resuming_from_any_byte_gives_the_same_file(call, crops, monkeypatch, na
     for cut in [0, 2, *ends, ends[2] - 1, *random.Random(0).sample(range(len(whole)), 4)]:
         Path(name).write_bytes(whole[:cut] + b"\0" * (cut % 2))
         assert call(f". --crop --out {name} --resume") == 1
-        assert Path(name).read_bytes() == whole
+        assert sorted(Path(name).read_bytes().splitlines(True)) == sorted(whole.splitlines(True))
 
 
 def test_a_csv_row_of_several_lines_is_kept_whole_or_not_at_all(tmp_path):
@@ -123,7 +109,8 @@ def test_resuming_reads_only_what_is_new(call, crops, name):
     assert len(before) == len(NAMES) + 1
     shutil.copy(crops / NAMES[0], crops / "0.png")
     call(f"{crops} --crop --out {name} --resume")
-    assert paths() == [*before, f"{crops}/0.png"]
+    before.remove("in/broken.png")  # an error is tried again
+    assert paths() == [*before, f"{crops}/0.png", f"{crops}/broken.png"]
     call(f"in/0.png --crop --out {name} --overwrite")
     assert paths() == ["in/0.png"]
 
@@ -139,9 +126,18 @@ def test_resuming_reads_only_what_is_new(call, crops, name):
         ("in --crop --out r.jsonl --format csv --resume", "first line is not"),
         ("in --crop --out in/notes.txt --format jsonl --resume", "not one of wildread's rows"),
         ("in --crop --out in --format parquet --overwrite", "a folder of their own"),
-        ("in --out r.hocr --resume", "needs one row a file"),
-        ("in --out r.xlsx", "add --format"),
+        ("in --out r.hocr --resume", "goes on with jsonl"),
+        ("in --out r.docx", "add --format"),
         ("in --resume", "need --out"),
+        ("in --format xlsx", "needs --out"),
+        ("- --out r.jsonl --resume", "not stdin"),
+        ("typo --crop --out r.jsonl --overwrite", "typo: no such file or folder; r.jsonl is left as it was"),
+        ("in typo --crop --out r.parquet --overwrite", "typo: no such file"),
+        ("in --crop --out in/deep/er/x.png --format jsonl --overwrite", "one of the files to read"),
+        ("in/notes.txt --out in/notes.txt --overwrite", "one of the files to read"),
+        ("in --crop --out r.jsonl --resume --pattern [A-Z]+", "with pattern None, not"),
+        ("in --crop --out r.parquet --resume --min-confidence 0.5", "with min_confidence 0"),
+        ("in --crop --out r.jsonl --resume --lexicon in/notes.txt", "with another lexicon"),
         ("in --ray local --out r.csv", "--ray writes Parquet"),
     ],
 )
@@ -176,7 +172,7 @@ def test_a_stopped_run_goes_on(call, tmp_path, sign, status):
 
 def test_a_full_disk_leaves_whole_rows(call, crops):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2500, 2500))
 
     result = run("read", "in", "--crop", "--out", "r.jsonl", preexec_fn=limit)
     assert result.returncode == 2

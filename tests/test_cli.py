@@ -36,13 +36,12 @@ def test_a_bad_file_costs_one_row(folder):
     rows = [json.loads(line) for line in result.stdout.splitlines()]
     assert [(row["path"], row.get("text")) for row in rows] == [
         ("a straße.PNG", "HOTEL"), ("b-cut.jpg", None), ("c-empty.png", None), ("deeper/pages.tif", "Garden"),
-        ("e-blank.png", ""), ("f-no-suffix", "2024"), ("missing.png", None),
+        ("deeper/pages.tif", "second"), ("e-blank.png", ""), ("f-no-suffix", "2024"), ("missing.png", None),
     ]  # fmt: skip
     assert all(row["path"] in row["error"] for row in rows if "text" not in row)
     assert result.returncode == 1
     for told in (
         "notes.txt: skipped",
-        "pages.tif: only the first of its 2 pages",
         "loop: skipped",
         "pipe.png: skipped",
     ):
@@ -52,8 +51,8 @@ def test_a_bad_file_costs_one_row(folder):
 def test_csv_and_min_confidence_keep_every_row(folder):
     result = run("read", "--crop", ".", "--format", "csv", "--allow", "0123456789", "--min-confidence", 0.5, cwd=folder)
     rows = list(csv.DictReader(io.StringIO(result.stdout)))
-    assert [row["text"] for row in rows] == ["", "", "", "", "", "2024"]
-    assert [bool(row["error"]) for row in rows] == [False, True, True, False, False, False]
+    assert [row["text"] for row in rows] == ["", "", "", "", "", "", "2024"]
+    assert [bool(row["error"]) for row in rows] == [False, True, True, False, False, False, False]
 
 
 def test_one_file_prints_just_its_text(folder):

@@ -51,7 +51,8 @@ class WildreadEngine(OcrEngine):
     def get_orientation(input_file: Path, options: Any) -> OrientationConfidence:
         votes = Counter(word.angle for word in _read(input_file, options).words if word.confidence > 0.5)
         angle, count = votes.most_common(1)[0] if votes else (0, 0)
-        return OrientationConfidence(angle, _CERTAIN * max(2 * count - votes.total(), 0) / (votes.total() + 2))
+        # OCRmyPDF takes how far the page is turned clockwise.
+        return OrientationConfidence(-angle % 360, _CERTAIN * max(2 * count - votes.total(), 0) / (votes.total() + 2))
 
     @staticmethod
     def get_deskew(input_file: Path, options: Any) -> float:

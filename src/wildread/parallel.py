@@ -40,7 +40,9 @@ def _cpu_quotas(root: Path = Path("/")) -> Iterator[int]:
                         yield -(-quota // period)
 
 
-def batched_map(work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], threads: int, largest: int = _LARGEST_BATCH) -> Iterator[Result]:
+def batched_map(
+    work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], threads: int, largest: int = _LARGEST_BATCH
+) -> Iterator[Result]:
     """Like `map`, for work that takes a list. The threads last only as long as the call, so a process can fork later.
 
     Batches start small, so that a few jobs still reach every thread.
@@ -64,7 +66,11 @@ def batched_map(work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], 
         pool.shutdown(cancel_futures=True)
 
 
-def ordered_map(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, batched: bool = True) -> Iterator[Result]:
+def ordered_map(
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, batched: bool = True
+) -> Iterator[Result]:
     """`batched_map` for work that takes one job. Slow jobs with large results are better not `batched`."""
     largest = _LARGEST_BATCH if batched else 1
-    yield from map(work, jobs) if threads == 1 else batched_map(lambda batch: list(map(work, batch)), jobs, threads, largest)
+    yield from (
+        map(work, jobs) if threads == 1 else batched_map(lambda batch: list(map(work, batch)), jobs, threads, largest)
+    )

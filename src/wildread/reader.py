@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wildread.sources.budget import PixelBudget
-from wildread.sources.document import Document, load_page, open_document, open_one_page
 from wildread.backends.base import Backend
 from wildread.backends.onnx import OnnxBackend
 from wildread.errors import ImageError, WildreadError, needing_extra
@@ -23,6 +21,8 @@ from wildread.parallel import batched_map, usable_cores
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import MAX_ASPECT, Decoding, TextRecogniser, is_too_long
 from wildread.results import Reading, Scene
+from wildread.sources.budget import PixelBudget
+from wildread.sources.document import Document, load_page, open_document, open_one_page
 from wildread.text.constraints import Constraint, constrain
 from wildread.text.prior import WordPrior
 from wildread.text.word_table import WordTable
@@ -129,7 +129,9 @@ class Reader:
 
         return scenes()
 
-    def _read_page(self, document: Document, page: int, constraint: Constraint | None, min_confidence: float, threads: int) -> Scene:
+    def _read_page(
+        self, document: Document, page: int, constraint: Constraint | None, min_confidence: float, threads: int
+    ) -> Scene:
         with self.budget.holding(document.size(page)):
             return self.pipeline.read(document.pixels(page), constraint, min_confidence, threads)
 

@@ -57,7 +57,7 @@ class RunRecord:
         with suppress(FileNotFoundError), self.path.open("rb") as lines:
             next(lines, None)
             for line in lines:
-                with suppress(ValueError):  # a line that was cut off
+                with suppress(ValueError, TypeError, LookupError):  # a line that was cut off
                     yield json.loads(line)[0], line.decode().strip()
 
     def start(self, stamps: Iterable[str] = ()) -> None:

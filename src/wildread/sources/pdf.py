@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from wildread.imaging.prepare import Pixels
 from wildread.errors import ImageError, needing_extra
 from wildread.imaging.load import MAX_PIXELS, Picture, image_errors
 from wildread.sources.document import Document
@@ -23,6 +24,7 @@ _PDFIUM = threading.RLock()
 _PAGES_PER_OPENING = 8
 """It keeps all that it has parsed until the document is closed, pictures too."""
 _TYPESET_DPI, _SCAN_DPI, _LEAST_TYPESET_DPI = 200.0, 300.0, 150.0
+_INSET = 0.05
 _AMPLE_PIXELS = 36e6
 """An A4 page at 600 dpi. Past this, a scan is rendered at no more than `_SCAN_DPI`."""
 
@@ -39,15 +41,17 @@ class PdfDocument(Document):
 
     def load(self, page: int = 1) -> Picture:
         with image_errors(self.name_of(page)), self._page(page) as opened:
-            scale, (width, height) = _scale_and_size(opened)
+            dpi, (width, height) = _dpi_and_size(opened)
             if width * height > MAX_PIXELS:
                 limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
-                raise ImageError(f"at {72 * scale:.0f} dpi it is {width}×{height}, which is over {limit}")
-            with closing(opened.render(scale, rev_byteorder=True, force_bitmap_format=raw.FPDFBitmap_BGR)) as bitmap:
-                pixels = np.array(bitmap.to_numpy())
+                raise ImageError(f"at {dpi:.0f} dpi it is {width}×{height}, which is over {limit}")
+            pixels = _render(opened, width, height)
             if pixels.min() == pixels.max():  # PDFium leaves out a picture that it can't decode
                 for image in opened.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
-                    image.get_bitmap().close()
+                    try:
+                        image.get_bitmap().close()
+                    except pdfium.PdfiumError:
+                        raise ImageError("damaged, as its picture can't be decoded") from None
             return Picture(pixels)
 
     def text_mask(self, page: int, points: np.ndarray) -> np.ndarray:
@@ -69,7 +73,7 @@ class PdfDocument(Document):
 
     def _size(self, page: int) -> tuple[int, int]:
         with self._page(page) as opened:
-            return _scale_and_size(opened)[1]
+            return _dpi_and_size(opened)[1]
 
     @contextmanager
     def _page(self, page: int) -> Iterator[pdfium.PdfPage]:
@@ -91,11 +95,12 @@ class PdfDocument(Document):
             raise ImageError("the PDF is damaged or cut off, or has no pages") from None
         if pdf.get_formtype() == raw.FORMTYPE_ACRO_FORM:  # else what was filled in is not drawn
             pdf.init_forms()
+            raw.FPDF_RemoveFormFieldHighlight(pdf.formenv)
         return pdf
 
 
-def _scale_and_size(page: pdfium.PdfPage) -> tuple[float, tuple[int, int]]:
-    """Pixels to the point. A scan keeps its own, so that it reads as it would from an image file."""
+def _dpi_and_size(page: pdfium.PdfPage) -> tuple[float, tuple[int, int]]:
+    """A scan keeps its own pixels, so that it reads as it would from an image file."""
     width, height = page.get_size()
     images, typeset = [], raw.FPDFPage_GetAnnotCount(page) > 0
     for part in page.get_objects():
@@ -113,8 +118,19 @@ def _scale_and_size(page: pdfium.PdfPage) -> tuple[float, tuple[int, int]]:
     else:
         wanted, least = own, min(own, _SCAN_DPI)
     dpi = max(least, min(wanted, 72 * math.sqrt(_AMPLE_PIXELS / (width * height))))
-    scale = dpi / 72 * (1 - 1e-5)  # sizes are rounded up, and one pixel too many would blur a scan
-    return scale, (math.ceil(width * scale), math.ceil(height * scale))
+    return dpi, (max(round(width * dpi / 72), 1), max(round(height * dpi / 72), 1))
+
+
+def _render(page: pdfium.PdfPage, width: int, height: int) -> Pixels:
+    """`page.render` blurs many scans, as a rounding error makes PDFium stretch them by a pixel. The inset stops that."""
+    across, down = (width - 2 * _INSET) / page.get_width(), (height - 2 * _INSET) / page.get_height()
+    matrix, clip = raw.FS_MATRIX(across, 0, 0, down, _INSET, _INSET), raw.FS_RECTF(0, 0, width, height)
+    with closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGR)) as bitmap:
+        bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
+        raw.FPDF_RenderPageBitmapWithMatrix(bitmap, page, matrix, clip, raw.FPDF_ANNOT)
+        if page.formenv:
+            raw.FPDF_FFLDraw(page.formenv, bitmap, page, 0, 0, width, height, 0, raw.FPDF_ANNOT)
+        return bitmap.to_numpy()[..., ::-1].copy()
 
 
 def _area_and_dpi(image: pdfium.PdfImage) -> tuple[float, float]:
