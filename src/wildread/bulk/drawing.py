@@ -18,7 +18,7 @@ from wildread.sources.walk import absolute
 _ENDING = re.compile(r"\.drawn(\.\d+)?\.jpg$")
 COLOURS = ((0.9, (0, 135, 70)), (0.5, (200, 110, 0)), (0.0, (215, 30, 50)))
 """The least confidence for green, amber and red."""
-_FONT = Path(__file__).resolve().parents[1] / "fonts" / "cabin" / "Cabin-Bold.otf"
+_FONT = Path(__file__).resolve().parents[1] / "fonts" / "roboto-slab" / "RobotoSlab-Bold.otf"
 _SMALLEST_SIDE, _LARGEST_SIDE = 480, 65_000  # room for labels; JPEG's limit
 _CELL = 4
 """Taken space is mapped in squares of this many pixels."""
@@ -56,7 +56,7 @@ def draw(image: ImageLike, result: Scene | Reading) -> Image.Image:
 
 @lru_cache(64)
 def label_font(size: int) -> ImageFont.FreeTypeFont:
-    """From the package, as Pillow's own font has no accents, £ or €."""
+    """From the package, as Pillow's own font has no accents, Greek or Cyrillic."""
     return ImageFont.truetype(_FONT, size)
 
 

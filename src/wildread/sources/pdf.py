@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from wildread.imaging.prepare import Pixels
 from wildread.errors import ImageError, needing_extra
 from wildread.imaging.load import MAX_PIXELS, Picture, image_errors
+from wildread.imaging.prepare import Pixels
 from wildread.sources.document import Document
 
 with needing_extra("pdf", "a PDF"):
@@ -122,7 +122,7 @@ def _dpi_and_size(page: pdfium.PdfPage) -> tuple[float, tuple[int, int]]:
 
 
 def _render(page: pdfium.PdfPage, width: int, height: int) -> Pixels:
-    """`page.render` blurs many scans, as a rounding error makes PDFium stretch them by a pixel. The inset stops that."""
+    """`page.render` blurs many scans, as a rounding error makes PDFium stretch them by a pixel. An inset stops that."""
     across, down = (width - 2 * _INSET) / page.get_width(), (height - 2 * _INSET) / page.get_height()
     matrix, clip = raw.FS_MATRIX(across, 0, 0, down, _INSET, _INSET), raw.FS_RECTF(0, 0, width, height)
     with closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGR)) as bitmap:
