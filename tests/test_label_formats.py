@@ -117,6 +117,8 @@ def test_every_text_format_under_one_name(tmp_path, form, encoding):
         ("a.png\tOne\ttrain\nb.png\tTwo\ttrain\nc.png\t3\ttrain\n", ["One", "Two", "3"]),
         ('file,text\na.png,="1.20E+11"\n', ["1.20E+11"]),
         ("file,text,id,width,height,score\na.png,42,1,100,32,0.9\n", ["42"]),
+        ("a.png\t“Tea” — 2\n", ['"Tea" - 2']),
+        ("path,text,confidence,error\na.png,a;'=1,0.9,\n", ["a;=1"]),
         ("1.jpg Tea, coffee\n2.jpg , and\n3.jpg 1;2\n", ["Tea, coffee", ", and", "1;2"]),
     ],
 )
@@ -168,6 +170,8 @@ def test_a_doubt_names_the_option_that_settles_it(tmp_path, content, message, op
         ('{"images": [], "annotations": [{"image_id": 1, "text": "A"}]}', "image 1: it has annotations"),
         ("<annotation>\n<filename>a.png</filename>\n<object>", "Pascal VOC's XML.*export as COCO"),
         ('<?xml version="1.0"?>\n<annotations><image name="a.png">', "CVAT's XML.*ICDAR"),
+        ("file;x;y;w;h;text\na.png;1.210;20;140,5;40;One\n", "line 2: the box .* is not 4 plain numbers"),
+        ("1,2,9,2,9,8,1,8,One\n#REF!,2,9,2,9,8,1,8,Two\n", "line 2: expected a line such as"),
         ("0 0.5 0.5 0.2 0.1\n", "YOLO"),
         ("0 0.1 0.1 0.5 0.1 0.5 0.3 0.1 0.3\n", "YOLO"),
         ('[{"data": {"ocr": "a.png"}, "annotations": [{"result": [{"from_name": "bbox"}]}]}]', "Label Studio"),
@@ -310,6 +314,7 @@ PHOTOS = {
     "paddle": f"shop.png\t{PADDLE}",
     "paddle by Excel": as_csv([["shop.png", PADDLE]], delimiter=";"),
     "cvat": "\n".join(f'10,20,150,20,150,60,10,60,"{word.text}"' for word in WORDS),
+    "cvat, padded": "\n".join(f'10,20,150,20,150,60,10,60,"{word.text}",' for word in WORDS),
     "cvat, mixed": '10 20 150 60 "1,250"\n150,60,10,60,10,20,150,20,"###"\n10 20 150 60 "a "b""',
     "ppocrlabel": "shop.png\t"
     + json.dumps([{"transcription": w.text, "points": BOX[n + 1 :] + BOX[: n + 1]} for n, w in enumerate(WORDS)]),

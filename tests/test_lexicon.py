@@ -32,7 +32,7 @@ def test_entries_keep_their_own_marks(entries):
     [
         (b"10023\tBolt\n10024\tNut", "several columns"), (b"Bakery,shop\nExit,sign", "several columns"),
         ("Exit\nDvořák".encode("cp1250"), "save it as UTF-8"), ("А123ВС".encode("cp1251"), "save it as UTF-8"),
-        (b"\x89PNG\0\0\1\2", "not text"),
+        (b"Bakery, 12\nExit, 3", "several columns"), (b"\x89PNG\0\0\1\2", "not text"),
     ],
 )  # fmt: skip
 def test_what_is_unclear_is_refused(content, message):

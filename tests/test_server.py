@@ -130,6 +130,13 @@ def test_a_lexicon_file_as_people_save_it(url, encoding):
     assert post(url, parts=[("lexicon", ("words.txt", lexicon))]).json()["text"] == "Hotel"
 
 
+@pytest.mark.parametrize("file_name", ["words.txt", None])
+def test_a_lexicon_with_columns_is_read_and_one_in_another_code_page_is_refused(url, file_name):
+    assert post(url, parts=[("lexicon", (file_name, "Hotel,3\nJoe’s,4".encode()))]).json()["text"] == "Hotel"
+    refused = post(url, parts=[("lexicon", (file_name, "Hotel\nDvořák".encode("cp1250")))])
+    assert (refused.status_code, "save it as UTF-8" in refused.text) == (422, True)
+
+
 def test_a_lexicon_of_100000_entries(url):
     lexicon = "\n".join([*(f"PART-{number:08}" for number in range(99_999)), "Hotel"])
     assert post(url, data={"lexicon": lexicon}).json()["text"] == "Hotel"

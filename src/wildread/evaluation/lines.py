@@ -34,7 +34,7 @@ def judge_lines(
     smaller = np.minimum(shapely.area(line_shapes)[:, None], shapely.area(word_shapes))
     covers = (shared > LEAST_OVERLAP * smaller) | shapely.covers(line_shapes[:, None], middles)
     owners = np.where(covers.any(0), np.where(covers, shared, -1).argmax(0), -1)
-    illegible = np.array([word.ignore for word in words])
+    illegible = np.array([word.ignore or not word.text for word in words])
     missed = [word for word, owner in zip(words, owners, strict=True) if owner < 0 and not word.ignore]
     missed_ends = _ends([TextRegion.of(word.polygon) for word in missed])
 

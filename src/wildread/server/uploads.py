@@ -1,11 +1,12 @@
 """Receive a form: in memory only, and within limits."""
 
 import asyncio
+import io
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from typing import NamedTuple
 
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
@@ -25,6 +26,13 @@ class Upload(NamedTuple):
 
 class _InMemory(MultiPartParser):
     spool_max_size = 2**62  # by default, a file over a megabyte goes to disk
+
+    def on_part_end(self) -> None:
+        """Starlette takes a field that isn't UTF-8 for Latin-1. Its bytes are kept instead, as a file's are."""
+        super().on_part_end()
+        (name, value), sent = self.items[-1], bytes(self._current_part.data)
+        if isinstance(value, str) and value.encode() != sent:
+            self.items[-1] = name, UploadFile(io.BytesIO(sent))
 
 
 class Uploads:

@@ -10,6 +10,8 @@ from wildread.text.code_pages import ambiguities
 
 _NUMBER = re.compile(r"[-+$€£]?[\d.,]*\d([eE][-+]?\d+)? ?%?")
 _NUMERIC_TEXT = re.compile(r"\W*\d[\d.,]*( ?\D{1,3})?")
+_SPACED_COUNT = re.compile(r'[^",]+, +\d+\s*')
+"""A word and its count, or a street and its number."""
 _QUOTED = re.compile(r'"[^"]*(""[^"]*)*"')
 
 
@@ -25,6 +27,9 @@ def read_lexicon(content: bytes | str) -> list[str]:
         )
     lines = [line for line in lines if line.strip(" \t,;") and not re.fullmatch("sep=.", line)]
     separator = next((mark for mark in "\t;,|" if _separates(mark, lines)), None)
+    spaced = [line for line in lines if _SPACED_COUNT.fullmatch(line)]
+    if not separator and len(spaced) > max(len(lines) / 2, 1):
+        raise _unclear(spaced[0], ",")
     return _first_column(lines, separator) if separator else [line.strip() for line in lines]
 
 
@@ -71,8 +76,10 @@ def _first_column(lines: list[str], separator: str) -> list[str]:
     if worded == wide[:1] and wide[1:]:  # a header, below any titles
         return [row[0] for row in rows[wide[0] + 1 :] if row[0]]
     if worded:
-        hint = "" if separator == "\t" else f", or put entries that hold {separator!r} in quotation marks"
-        raise ConstraintError(
-            f"lexicon has several columns that could hold the entries, as in {lines[worded[0]][:60]!r}; keep one{hint}"
-        )
+        raise _unclear(lines[worded[-1]], separator)
     return [row[0] for row in rows if row[0]]
+
+
+def _unclear(line: str, separator: str) -> ConstraintError:
+    hint = "" if separator == "\t" else f", or put entries that hold {separator!r} in quotation marks"
+    return ConstraintError(f"lexicon seems to have several columns, as in {line[:60]!r}; keep only the entries{hint}")

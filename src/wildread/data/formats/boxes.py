@@ -17,7 +17,8 @@ _CORNERS = [
 _TOP_LEFTS = ["x y", "left top", "xmin ymin", "x0 y0", "x1 y1"]
 _CENTRES = ["cx cy", "xc yc", "xcenter ycenter", "centerx centery", "xcentre ycentre"]
 _LAYOUTS = _CORNERS + [f"{place} {size}" for place in _TOP_LEFTS + _CENTRES for size in ("w h", "width height")]
-_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[1-9][.,]\d{3}")
 _OUTLINE = re.compile(r"(bounding|b)?box|rect|points|coord(inate)?s|polygon|")
 _NO_PLACE = re.compile(r"text|label|.*id|index|conf.*|.*score|count|length|year|month|day")
 _LIST = re.compile(r"[\[(\s'\"]*(-?[\d.]+[][()\s,;'\"]+){3,}-?[\d.]+[])\s'\"]*")
@@ -32,7 +33,9 @@ class BoxColumns(NamedTuple):
         cells = [str(row[n]) if n < len(row) and row[n] is not None else "" for n in self.numbers]
         if not (any(cells) or text):
             return None
-        if not all(_NUMBER.fullmatch(cell) and not re.fullmatch(r"[1-9],\d{3}", cell) for cell in cells):
+        # 1.210 may be a thousand and more, unless another of the numbers has that mark for its decimals.
+        marks = {mark for cell in cells if not _THOUSANDS.fullmatch(cell) for mark in cell}
+        if not all(_NUMBER.fullmatch(cell) and (not _THOUSANDS.fullmatch(cell) or cell[1] in marks) for cell in cells):
             raise LabelError(f"the box ({' '.join(cells)[:60]}) is not {len(cells)} plain numbers")
         values = [float(cell.replace(",", ".")) for cell in cells]
         if self.layout.rsplit(" ", 2)[0] in _CENTRES:

@@ -15,6 +15,7 @@ from wildread.data.label_options import LabelOptions
 from wildread.errors import LabelError
 from wildread.imaging.load import SUFFIXES
 from wildread.results import Polygon
+from wildread.text.normalise import plain_punctuation
 
 ILLEGIBLE = "###"
 CLASS_NAME = re.compile(r"(?i)text|word|line|object|display|meter|(licen[cs]e|number|car)?[ _-]?plate")
@@ -24,7 +25,7 @@ SUFFIX = f"(?i:{'|'.join(map(re.escape, sorted(SUFFIXES | _UNREADABLE_SUFFIXES))
 """A regular expression for the end of an image's name."""
 _MENTION = re.compile(rf"{SUFFIX}\b")
 _NAME = re.compile(rf'{SUFFIX}("\s*\])?$')  # PaddleOCR may give a list of names
-_TYPESET = str.maketrans("−‘’", "-''", "\ufeff\u200b")
+_INVISIBLE = str.maketrans("", "", "\ufeff\u200b")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: 0x20}
 
 
@@ -139,7 +140,7 @@ def refuse_class_names(path: Path, words: Iterable[LabelledWord], options: Label
 def tidy(label: str) -> str:
     """Without the differences that come from a keyboard or an editor, and that no image shows."""
     if not label.isascii():
-        label = unicodedata.normalize("NFC", label).translate(_TYPESET).replace(" – ", " - ")
+        label = plain_punctuation(unicodedata.normalize("NFC", label).translate(_INVISIBLE))
         if (narrow := label.translate(_FULL_WIDTH)).isascii():  # among Chinese or Japanese, the width is meant
             label = narrow
     return " ".join(label.split())

@@ -22,7 +22,7 @@ _FORMATS = {
 }
 _CVAT = re.compile(rf'((?:(?:{_NUMBER}{_SEPARATOR}){{2}}){{2,}})"(.*)"')
 """CVAT quotes every label, and mixes boxes with polygons of any length."""
-_NO_WORD = re.compile(r'#|sep=.$|[\s,;"]*$')
+_NO_WORD = re.compile(r'#(?!.*([,; \t]+\d+){3})|sep=.$|[\s,;"]*$')
 _MORE_POINTS = re.compile(r"(-?\d+,){4,}\D|(-?\d+,){6}")
 PHOTO_FORMATS = frozenset(_FORMATS)
 
@@ -51,7 +51,7 @@ def icdar_format(path: Path, lines: list[str]) -> LabelFormat | None:
 def read_icdar(files: Mapping[Path, list[str]], form: LabelFormat) -> Iterator[Row]:
     every = [line for lines in files.values() for _, line in _filled(lines)]
     padded = len(every) > 1 and all(line[-1] in ",;\t" for line in every)
-    quoted = 2 * sum(bool(_CVAT.fullmatch(line)) for line in every) > len(every)
+    quoted = 2 * sum(bool(_CVAT.fullmatch(line[:-1] if padded else line)) for line in every) > len(every)
     for path, lines in files.items():
         words, faults = {}, []
         for number, line in _filled(lines):

@@ -155,7 +155,7 @@ class _Table:
                 f'a spreadsheet seems to have rewritten {label}; format the column as text, or write ="{label}"'
             )
         elif self.guards_formulas:
-            label = re.sub("^'(?=[-=+@])", "", label)
+            label = re.sub(r"""(^|(?<=[; ]))'(?=[ "]*[-=+@])""", "", label)
         return tidy(label)
 
     def _label(self, row: Line) -> str:
