@@ -1,5 +1,9 @@
 import os
 
+# Before numpy and torch load: their threads would spin as they wait, and stall the suite on a busy machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 from helpers import FONTS
 

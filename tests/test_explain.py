@@ -16,6 +16,7 @@ from wildread.explain.panels import heated, panels, warped, with_points
 from wildread.export.onnx import write_graphs
 from wildread.export.recogniser import RecogniserExporter
 from wildread.imaging.prepare import prepare
+from wildread.modelzoo.checksums import write_checksums
 from wildread.modelzoo.configs import parse_config
 from wildread.modelzoo.folder import CONFIG, SHIPPED, WORDS
 from wildread.modelzoo.presets import PRESETS
@@ -38,8 +39,8 @@ def untrained(preset, folder, **changes):
         torch.nn.init.normal_(network.tps.aipe.offset.weight, std=0.5)
     graphs = {name: path.name for name, path in write_graphs(RecogniserExporter.graphs(network), folder).items()}
     config = json.loads((SHIPPED / "vst" / CONFIG).read_bytes())
-    (folder / CONFIG).write_text(json.dumps(config | {"network": network.config.to_dict(), "graphs": graphs}))
     shutil.copy(SHIPPED / "vst" / WORDS, folder)
+    write_checksums(folder, config | {"network": network.config.to_dict(), "graphs": graphs})
     return network, Explainer(folder, prior=False)
 
 

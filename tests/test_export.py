@@ -138,6 +138,10 @@ def test_fitted_confidence_is_the_share_that_is_right(exported):
     assert confidence[right == 1].mean() > confidence[right == 0].mean() + 0.2
 
 
+def test_a_fit_on_upright_crops_still_distrusts_upside_down_ones(exported):
+    assert all(weights["layout"] > 0.3 for weights in exported.calibration.values())
+
+
 def test_a_graph_holds_no_path_of_the_machine_that_exported_it(exported):
     content = exported.file("encoder.onnx").read_bytes()
     assert bytes(ROOT) not in content

@@ -5,16 +5,19 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from helpers import WILDREAD, draw, encode, run
 from PIL import Image
+from typer.testing import CliRunner
 
 from wildread import Reader
 from wildread.backends.onnx import OnnxBackend
 from wildread.backends.torch import with_weights
+from wildread.cli.app import app
 from wildread.data.labels import LabelledCrop
 from wildread.errors import LabelError, ModelError, WildreadError
 from wildread.imaging.prepare import Orientation
@@ -22,7 +25,7 @@ from wildread.modelzoo.folder import SHIPPED, WEIGHTS, WORDS, ModelFolder
 from wildread.nn.build import build
 from wildread.recognition.model import RecognitionModel
 from wildread.synth.fonts import FontPool
-from wildread.training.finetune import examples as lessons_module
+from wildread.training.finetune import examples as examples_module
 from wildread.training.finetune.adapt import add_l2_sp, extend_alphabet
 from wildread.training.finetune.destination import check_destination, still_free
 from wildread.training.finetune.examples import make_examples
@@ -31,7 +34,6 @@ from wildread.training.finetune.holdout import hold_out
 from wildread.training.finetune.outcome import Comparison, Outcome
 from wildread.training.finetune.run import finetune
 from wildread.training.finetune.stream import FONTS, replay_settings
-from wildread.training.finetune.words import with_own_words
 
 
 def labelled(folder, texts, extra=""):
@@ -66,6 +68,9 @@ def teach(base):
 def tuned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")
     texts = [f"{number[: n % 4]}Ж{number[n % 4 :]}" for n, number in enumerate(numbers(30))]
+    texts[:4] = (f"Zorvex {text}" for text in texts[:4])
+    for killed in ("model", "other"):
+        (folder / f".{killed}.0123abcd.partial/{killed}").mkdir(parents=True)
     return finetune([labelled(folder, texts, "lost.png\t123\n")], folder / "model", samples=1000)
 
 
@@ -195,11 +200,13 @@ def test_with_few_different_labels_each_is_taught_and_copies_stay_together():
 
 def test_each_row_that_is_left_out_has_a_reason(teach, monkeypatch):
     word, blank = draw("Garden"), Image.new("RGB", (90, 30), "white")
-    examples, left_out = teach((word, "Garden"), (word, ""), (blank, "x"), (word, "ab" * 40), (word, "Caf\ufffd"))
+    examples, left_out = teach(
+        (word, "Garden"), (word, ""), (blank, "x"), (word, "ab" * 40), (word, "Caf\ufffd"), (word, "שלום")
+    )
     assert [example.crop.origin for example in examples] == ["row 0"]
-    for row, cause in zip(left_out, ["empty", "blank", "too long", "lost in decoding"], strict=True):
+    for row, cause in zip(left_out, ["empty", "blank", "too long", "lost in decoding", "right to left"], strict=True):
         assert cause in row.reason
-    monkeypatch.setattr(lessons_module, "_ALWAYS_LOADED", 2)
+    monkeypatch.setattr(examples_module, "_ALWAYS_LOADED", 2)
     examples, left_out = teach(*[(word, "Garden")] * 5, deadline=0)
     assert (len(examples), ["time allowed" in row.reason for row in left_out]) == (2, [True] * 3)
 
@@ -239,7 +246,7 @@ def test_known_characters_and_statistics_keep_their_values(base):
     assert torch.equal(weights[-2], weights[new.config.characters.index("K") + 1])
 
 
-def test_the_anchor_bounds_how_far_weights_drift():
+def test_l2_sp_bounds_how_far_weights_drift():
     layer = torch.nn.Linear(2, 2, bias=False)
     start, optimiser = layer.weight.detach().clone(), torch.optim.SGD(layer.parameters(), 0.01)
     add_l2_sp(layer, optimiser, 10)
@@ -264,9 +271,36 @@ def test_replay_needs_only_the_shipped_fonts_and_spares_a_new_script(base):
     assert "foreign" not in replay_settings(cyrillic, 0.5).kinds
 
 
-def test_recurring_words_join_the_prior_but_codes_do_not(base):
-    table = with_own_words(base.file(WORDS), ["Zorvex 5mg", "ZORVEX: 10mg", "Quibbo", "Quibbo", "AB12 x", "AB12 y"])
-    assert [bool(table.zipf(word)) for word in ("zorvex", "garden", "quibbo", "ab12")] == [True, True, False, False]
+def test_no_label_text_is_stored_in_the_model(tuned, base):
+    assert (tuned.model / WORDS).read_bytes() == base.file(WORDS).read_bytes()
+    assert not any(b"zorvex" in path.read_bytes().lower() for path in tuned.model.iterdir())
+
+
+def test_a_run_leaves_no_temporary_files_and_clears_a_killed_ones(tuned):
+    assert [path.name for path in tuned.model.parent.glob(".*")] == [".other.0123abcd.partial"]
+
+
+def test_a_run_that_barely_trained_says_so_and_blames_no_label(tmp_path):
+    same = Comparison([True, False] * 30, [True, False] * 30)
+    for samples, said, unsaid in ((96, "barely trained", "labels"), (9000, "Check the labels", "barely")):
+        remarks = " ".join(Outcome(tmp_path, same, same, True, 100, samples, 1, "", [], False).remarks())
+        assert said in remarks
+        assert unsaid not in remarks
+
+
+def test_ctrl_c_before_training_says_that_nothing_was_written(tmp_path, monkeypatch):
+    monkeypatch.setattr("wildread.training.finetune.run.read_rows", lambda *_: signal.raise_signal(signal.SIGINT))
+    result = CliRunner().invoke(app, ["finetune", "labels.tsv", "--out", str(tmp_path / "model")])
+    assert result.exit_code != 0
+    assert "no model was written" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_destination_is_checked_where_paths_know_no_mount_points(tmp_path, monkeypatch):
+    monkeypatch.delattr(Path, "is_mount")  # it fails on Windows before Python 3.12
+    assert still_free(tmp_path / "model", False) == tmp_path / "model"
+    with pytest.raises(ModelError, match="mount point"):
+        check_destination(Path(tmp_path.anchor), False)
 
 
 @pytest.mark.parametrize(
@@ -279,9 +313,9 @@ def test_recurring_words_join_the_prior_but_codes_do_not(base):
         (3, 3, 3, "already read every|too rough", "reads more"),
     ],
 )
-def test_the_verdict_is_honest(before, after, crops, said, unsaid, tmp_path):
+def test_the_remarks_are_honest(before, after, crops, said, unsaid, tmp_path):
     held = Comparison([n < before for n in range(crops)], [n < after for n in range(crops)])
-    remarks = " ".join(Outcome(tmp_path, held, held, True, 100, 100, 1, "", [], False).remarks())
+    remarks = " ".join(Outcome(tmp_path, held, held, True, 100, 9000, 1, "", [], False).remarks())
     assert all(phrase in remarks for phrase in said.split("|"))
     assert not any(phrase in remarks for phrase in unsaid.split("|"))
 

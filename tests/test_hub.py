@@ -16,7 +16,6 @@ from wildread import ModelError, WildreadError
 from wildread.modelzoo import hub
 from wildread.modelzoo.folder import locate
 
-COMMIT = "c" * 40
 PROGRAM = """
 import json, sys, wildread
 def attempt(model):
@@ -38,8 +37,10 @@ class Hub(BaseHTTPRequestHandler):
         self.server.asked.append("/".join(parts))
         if files is None:
             return self.reply(b"", 404, {"X-Error-Code": "RepoNotFound"})
-        if rest[1:] and rest[1] not in ("main", "v1", COMMIT):
+        if rest[1:] and rest[1] not in ("main", "v1", self.server.commit):
             return self.reply(b"", 404, {"X-Error-Code": "RevisionNotFound"})
+        if rest[:1] == ["resolve"] and rest[-1] == self.server.failing:
+            return self.reply(b"", 400, {})
         if rest[:1] == ["resolve"]:
             return self.reply(body := files["/".join(rest[2:])], 200, {"ETag": hashlib.sha1(body).hexdigest()})
         if rest[:1] == ["tree"]:
@@ -48,14 +49,18 @@ class Hub(BaseHTTPRequestHandler):
                 for name, body in files.items()
             ]
             return self.reply(json.dumps(listing).encode(), 200, {})
-        about = {"id": "/".join(parts[:2]), "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}
+        about = {
+            "id": "/".join(parts[:2]),
+            "sha": self.server.commit,
+            "siblings": [{"rfilename": name} for name in files],
+        }
         return self.reply(json.dumps(about).encode(), 200, {})
 
     do_HEAD = do_GET
 
     def reply(self, body, status, headers):
         self.send_response(status)
-        for name, value in {"Content-Length": len(body), "X-Repo-Commit": COMMIT, **headers}.items():
+        for name, value in {"Content-Length": len(body), "X-Repo-Commit": self.server.commit, **headers}.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body if self.command == "GET" else b"")
@@ -64,22 +69,49 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
-def test_a_model_loads_from_the_hub_and_then_from_its_cache(reader, tmp_path):
+@pytest.fixture
+def server():
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     ours = {file.name: file.read_bytes() for file in locate("vst").iterdir()}
-    server.asked, server.models = [], {
+    server.asked, server.commit, server.failing, server.models = [], "c" * 40, None, {
         "acme/signs": ours | {"run.py": b"code"},
         "acme/other": {"config.json": b'{"model_type": "bert"}', "model.safetensors": b"huge"},
     }  # fmt: skip
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    draw("HOTEL").save(tmp_path / "a.png")
-    outside = ("HF_", "HUGGING", "HTTP_PROXY", "ALL_PROXY")
-    settings = {name: value for name, value in os.environ.items() if not name.upper().startswith(outside)}
-    settings |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "cache")}
-    result = subprocess.run([sys.executable, "-c", PROGRAM, "a.png"], cwd=tmp_path, env=settings, capture_output=True)
+    yield server
     server.shutdown()
     server.server_close()
 
+
+def run_against(server, folder, program, **more):
+    draw("HOTEL").save(folder / "a.png")
+    outside = ("HF_", "HUGGING", "HTTP_PROXY", "ALL_PROXY")
+    settings = {name: value for name, value in os.environ.items() if not name.upper().startswith(outside)}
+    settings |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(folder / "cache"), **more}
+    return subprocess.run([sys.executable, "-c", program, "a.png"], cwd=folder, env=settings, capture_output=True)
+
+
+def test_a_failed_update_leaves_the_good_copy_in_use(server, tmp_path):
+    def card(**more):
+        program = "from wildread.modelzoo.folder import *; print((ModelFolder('acme/signs').path / CARD).read_bytes())"
+        result = run_against(server, tmp_path, program, **more)
+        assert result.returncode == 0, result.stderr
+        return "new" if result.stdout.strip() == b"b'new'" else "old", b"the copy from before" in result.stderr
+
+    assert card() == ("old", False)
+    files = server.models["acme/signs"]
+    good, files["README.md"] = files["encoder.onnx"], b"new"
+    server.commit, server.failing = "d" * 40, "encoder.onnx"
+    assert card() == ("old", True)
+    server.commit, server.failing, files["encoder.onnx"] = "e" * 40, None, good[:-1]
+    assert card() == ("old", True)
+    assert card(HF_HUB_OFFLINE="1") == ("old", False)
+    server.commit, files["encoder.onnx"] = "f" * 40, good
+    assert card() == card(HF_HUB_OFFLINE="1") == ("new", False)
+
+
+def test_a_model_loads_from_the_hub_and_then_from_its_cache(reader, server, tmp_path):
+    result = run_against(server, tmp_path, PROGRAM)
     assert result.stderr == b""
     expected = reader.read_crop(tmp_path / "a.png").to_dict()
     assert json.loads(result.stdout) == [

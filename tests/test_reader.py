@@ -281,7 +281,7 @@ def test_broken_model_folders_are_named(tmp_path):
         Reader("nothing")
     folder = shutil.copytree(locate("vst"), tmp_path / "model")
     (folder / "encoder.onnx").write_bytes(b"cut")
-    with pytest.raises(ModelError, match=r"encoder\.onnx: can't be loaded"):
+    with pytest.raises(ModelError, match=r"encoder\.onnx: damaged"):
         Reader(folder).read_crop(draw("Garden"))
     (folder / "config.json").write_text('{"format": 2}')
     with pytest.raises(ModelError, match="needs a newer wildread"):

@@ -32,11 +32,11 @@ def test_a_model_folder_gives_what_it_gave(device):
 def test_a_best_score_on_an_old_releases_drawn_set_holds_only_for_a_run_that_is_over(tmp_path, budget, kept):
     run = RunFolder(shutil.copytree(RUN, tmp_path / "run"))
     recipe = read_recipe(run.recipe).model_copy(update={"budget": Budget(samples=budget)})
-    trainer = Trainer(recipe, build(recipe.network()), run, make_accelerator())
+    trainer = Trainer(recipe, build(recipe.network(run.network_for(recipe.model))), run, make_accelerator())
     assert (trainer.tally.best_score >= 0) == kept
 
 
-@pytest.mark.parametrize("start", [False, True], ids=["from a preset", "from a shipped model that has changed"])
+@pytest.mark.parametrize("start", [False, True], ids=["from a changed preset", "from a changed shipped model"])
 def test_a_run_goes_on(tmp_path, start):
     run, recipe = RunFolder(shutil.copytree(RUN, tmp_path / "run")), tmp_path / "recipe.toml"
     settings = run.recipe.read_text().replace("samples = 40", "samples = 48").replace('"fonts"', f"'{FONTS}'")

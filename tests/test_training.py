@@ -19,6 +19,7 @@ from wildread import Reader
 from wildread.data.sample import Sample
 from wildread.errors import ModelError, RecipeError
 from wildread.files import replacing
+from wildread.imaging.crop import Crop
 from wildread.modelzoo.folder import WEIGHTS, ModelFolder
 from wildread.modelzoo.presets import PRESETS
 from wildread.nn.build import build
@@ -88,11 +89,15 @@ def test_a_run_survives_kill_9(tmp_path):
     assert 0 <= Reader(folder.path).read_crop(draw("REAL")).confidence < 0.5
 
 
-def test_strtrans_trains_for_a_budget_in_minutes_and_reads(tmp_path):
+def test_strtrans_trains_for_a_budget_in_minutes_and_exports(tmp_path):
     model = train(recipe_in(tmp_path, "minutes = 0.02", "strtrans-compact"), tmp_path / "run")
     assert RunFolder(tmp_path / "run").rows()[-1]["seconds"] >= 1.2
     assert set(ModelFolder(model).graphs) == {"encoder", "decoder"}
-    assert set(Reader(model).read_crop(draw("42"), allow="24").text) <= set("24")
+    crops = [Crop.whole(np.asarray(draw("42")))]
+    exported, trained = (Reader(model, device=device).recogniser.model.run(crops)[0] for device in ("cpu", "cpu:0"))
+    assert len(exported.slots) > 0
+    np.testing.assert_allclose(exported.slots, trained.slots, atol=1e-3)
+    np.testing.assert_allclose(exported.frames, trained.frames, atol=1e-3)
     with pytest.raises(RecipeError, match="another network"):
         train(recipe_in(tmp_path, "minutes = 0.02"), tmp_path / "run")
 
@@ -146,9 +151,33 @@ def test_a_start_can_be_one_part_alone():
         take_weights(network, folder, ["conv"])
 
 
-def test_a_start_that_loses_layers_says_how_to_keep_them(caplog):
-    take_weights(build(COMPACT), ModelFolder("vst"))
-    assert f"model.stages = {ModelFolder('vst').network.to_dict()['stages']}" in caplog.text
+@pytest.mark.parametrize(
+    ("change", "part"),
+    [({"stages": tuple(stage._replace(blocks=0) for stage in COMPACT.stages)}, "convnet"), ({"hidden": 8}, "visual")],
+)
+def test_a_start_that_loses_layers_is_refused_unless_its_parts_are_named(change, part, caplog):
+    network = build(replace(COMPACT, **change))
+    with pytest.raises(RecipeError, match=r'no place for .* start_parts = \["alignment"') as refusal:
+        take_weights(network, ModelFolder("vst"))
+    assert f'"{part}"' not in str(refusal.value)
+    take_weights(network, ModelFolder("vst"), [part])
+    assert "no place for" in caplog.text
+
+
+def test_a_damaged_checkpoint_is_named(tmp_path):
+    (tmp_path / "run").mkdir()
+    RunFolder(tmp_path / "run").checkpoint.write_bytes(b"cut")
+    with pytest.raises(RecipeError, match=r"checkpoint\.safetensors: damaged"):
+        train(recipe_in(tmp_path, "samples = 1"), tmp_path / "run")
+
+
+@pytest.mark.parametrize("command", ["train", "finetune"])
+def test_torch_loads_with_threads_that_do_not_spin(command):
+    watch = "lambda event, args: event == 'import' and args[0] == 'torch' and sys.exit(os.getenv('OMP_WAIT_POLICY'))"
+    program = f"import os, sys; sys.addaudithook({watch}); from wildread.cli.app import main; main()"
+    unset = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
+    result = subprocess.run([sys.executable, "-c", program, command, "x", "--out", "y"], env=unset, capture_output=True)
+    assert result.stderr.strip() == b"PASSIVE"
 
 
 def test_a_diverged_run_stops_and_saves_nothing(tmp_path):

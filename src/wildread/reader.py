@@ -16,8 +16,9 @@ from wildread.errors import ImageError, WildreadError, needing_extra
 from wildread.imaging.load import ImageLike, name_of
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import DetectorConfig, RecogniserConfig
-from wildread.modelzoo.folder import WEIGHTS, WORDS, ModelFolder
+from wildread.modelzoo.folder import WEIGHTS, ModelFolder
 from wildread.parallel import batched_map, usable_cores
+from wildread.recognition.confidence import UNFITTED
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import MAX_ASPECT, Decoding, TextRecogniser, is_too_long
 from wildread.results import Reading, Scene
@@ -25,7 +26,6 @@ from wildread.sources.budget import PixelBudget
 from wildread.sources.document import Document, load_page, open_document, open_one_page
 from wildread.text.constraints import Constraint, constrain
 from wildread.text.prior import WordPrior
-from wildread.text.word_table import WordTable
 
 if TYPE_CHECKING:
     from wildread.pipeline import PhotoPipeline
@@ -68,8 +68,8 @@ class Reader:
         }  # fmt: skip
         self.recogniser = TextRecogniser(
             RecognitionModel(open_backend(folder, device), config),
-            WordPrior(WordTable.read(folder.file(WORDS))) if prior else None,
-            folder.calibration["prior" if prior else "plain"],
+            WordPrior(folder.words()) if prior else None,
+            folder.confidence_weights("prior" if prior else "plain", UNFITTED),
             rotate,
             Decoding(decoding),
         )
@@ -79,11 +79,12 @@ class Reader:
         """Made on demand, so that reading crops doesn't load the detector."""
         from wildread.detection.detector import TextDetector
         from wildread.pipeline import PhotoPipeline
+        from wildread.spotting import regions
 
         folder = ModelFolder(self._settings["detector"])
         folder.config(DetectorConfig, "detector")
         detector = TextDetector(open_backend(folder, self._settings["device"]))
-        return PhotoPipeline(detector, self.recogniser, folder.calibration["finds"])
+        return PhotoPipeline(detector, self.recogniser, folder.confidence_weights("finds", regions.UNFITTED))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -237,7 +238,7 @@ def load_crop(image: ImageLike, name: str) -> Pixels:
 
 def open_backend(folder: ModelFolder, device: str = "cpu") -> Backend:
     if device == "cpu":
-        return OnnxBackend({graph: folder.file(name) for graph, name in folder.graphs.items()})
+        return OnnxBackend.of(folder)
     with needing_extra("train", f"device {device!r}"):
         from wildread.backends.torch import TorchBackend, find_device, with_weights
         from wildread.nn.build import build

@@ -4,10 +4,13 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 
 from wildread.backends.base import Backend
 from wildread.errors import ModelError
+from wildread.modelzoo.configs import Config, DetectorConfig, RecogniserConfig
+from wildread.modelzoo.folder import CONFIG, ModelFolder
 from wildread.text.ctc import Table
 
 onnxruntime.disable_telemetry_events()  # on Windows, older releases ignore ORT_DISABLE_TELEMETRY
@@ -20,6 +23,28 @@ class OnnxBackend(Backend):
         self._sessions: dict[str, onnxruntime.InferenceSession] = {}
         self._lock = threading.Lock()
 
+    @classmethod
+    def of(cls, folder: ModelFolder) -> "OnnxBackend":
+        backend = cls({graph: folder.file(name) for graph, name in folder.graphs.items()})
+        if not folder.checksums:  # or else export has checked just these graphs against just these settings
+            backend._check_shapes(folder)
+        return backend
+
+    def _check_shapes(self, folder: ModelFolder) -> None:
+        """Run each graph once, and see that it has the outputs and the classes that the folder's settings promise."""
+        given: dict[str, Table] = {"images": np.zeros((1, 32, 64, 3), np.uint8), "tokens": np.zeros((1, 1), np.int64)}
+        for graph in sorted(self._graphs, key="decoder".__eq__):
+            session = self.session(graph)
+            try:
+                results = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})
+            except Exception as error:
+                raise ModelError(f"{self._graphs[graph][0]}: can't be run ({' '.join(str(error).split())})") from None
+            given |= {output.name: result for output, result in zip(session.get_outputs(), results, strict=True)}
+        for name, size in _promised_outputs(folder.network).items():
+            if name not in given or size not in (None, given[name].shape[-1]) or np.isnan(given[name]).any():
+                files = " and ".join(folder.graphs.values()) or "no graph"
+                raise ModelError(f"{folder.path / CONFIG}: it disagrees with {files} on the output {name!r}")
+
     def session(self, graph: str) -> onnxruntime.InferenceSession:
         """One for all input sizes. A session for each has its own copy of the weights, and they crowd the cache."""
         if graph not in self._sessions:
@@ -30,6 +55,15 @@ class OnnxBackend(Backend):
 
     def run_together(self, graph: str, inputs: Mapping[str, Table], outputs: Sequence[str] | None) -> list[Table]:
         return list(self.session(graph).run(outputs, inputs))
+
+
+def _promised_outputs(config: Config) -> dict[str, int | None]:
+    """With the number of classes, for those that have them."""
+    if not isinstance(config, RecogniserConfig):
+        return {"core": None} if isinstance(config, DetectorConfig) else {}
+    present = {"frames": config.ctc_head, "slots": getattr(config, "aligner", True)}
+    others = {"layout": config.layout_head, "band": config.band_head}
+    return {name: config.classes if name in present else None for name, has in (present | others).items() if has}
 
 
 def _open(graph: Path, content: bytes) -> onnxruntime.InferenceSession:

@@ -37,15 +37,13 @@ def finetune(
 ) -> None:
     """Teach a model your own text, from 12 labelled crops up. Ctrl-C keeps the best so far."""
     started = time.monotonic()
-    with needing_extra("train", "fine-tuning"):
-        from wildread.training.finetune.run import finetune as run
-
     labels = LabelOptions(label_format, image_column, text_column, image_root, encoding)
-    with progress_bar() as bar, _CtrlC() as ctrl_c:
+    with _CtrlC() as ctrl_c, progress_bar() as bar:
         task = bar.add_task("loading", total=1)
+        with needing_extra("train", "fine-tuning"):
+            from wildread.training.finetune.run import finetune as run
 
         def watch(progress: float, row: dict[str, Any]) -> None:
-            ctrl_c.worth_keeping = True
             bar.update(task, completed=progress, description=f"{row['samples']:,} samples, loss {row['loss']:.2f}")
             if "accuracy" in row:
                 tell(
@@ -54,7 +52,7 @@ def finetune(
 
         outcome = run(
             data, out, minutes=minutes, model=model, samples=samples, overwrite=overwrite, labels=labels,
-            watch=watch, stopping=lambda: ctrl_c.pressed, started=started,
+            watch=watch, stopping=ctrl_c.stopping, started=started,
         )  # fmt: skip
     print(json.dumps(outcome.to_dict(), indent=1) if as_json else _summary(outcome))
 
@@ -63,17 +61,24 @@ class _CtrlC:
     """Once there is something to keep, the first Ctrl-C only asks for a stop, and so can't break an export."""
 
     def __init__(self) -> None:
-        self.worth_keeping = self.pressed = False
+        self.steps_begun, self.pressed = 0, False
+
+    def stopping(self) -> bool:
+        """Asked before each step."""
+        self.steps_begun += 1
+        return self.pressed
 
     def __enter__(self) -> "_CtrlC":
         self._usual = signal.signal(signal.SIGINT, self._handle)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, *_: object) -> None:
         signal.signal(signal.SIGINT, self._usual)
+        if kind is KeyboardInterrupt:
+            tell("Stopped." if self.steps_begun else "Stopped before any training, so no model was written.")
 
     def _handle(self, *_: object) -> None:
-        if self.pressed or not self.worth_keeping:
+        if self.pressed or not self.steps_begun:
             raise KeyboardInterrupt
         self.pressed = True
         with suppress(RuntimeError):  # if the signal came in the middle of another write to stderr
@@ -81,9 +86,9 @@ class _CtrlC:
 
 
 def _summary(outcome: "Outcome") -> str:
-    parts = {"your held-out crops": outcome.held_out, "drawn general text": outcome.general}
-    lines = [f"{'read exactly':20}{'crops':>8}{'before':>9}{'after':>9}"]
-    lines += [f"{name:20}{part.crops:8}{part.before:8.1f}%{part.after:8.1f}%" for name, part in parts.items()]
+    parts = {"your held-out crops": outcome.held_out, "other, synthetic text": outcome.general}
+    lines = [f"{'read exactly':22}{'crops':>8}{'before':>9}{'after':>9}"]
+    lines += [f"{name:22}{part.crops:8}{part.before:8.1f}%{part.after:8.1f}%" for name, part in parts.items()]
     lines += ["", *outcome.remarks()]
     if outcome.left_out:
         lines.append(f"Rows left out: {len(outcome.left_out):,}.")

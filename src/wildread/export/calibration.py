@@ -20,14 +20,23 @@ class Trial(NamedTuple):
 def fit_confidence(
     trials: Iterable[Trial], unfitted: Mapping[str, float], earlier: Mapping[str, float] | None = None
 ) -> dict[str, float]:
-    """Ridge logistic regression. Each step uses a bound on the curvature, so none can overshoot."""
+    """Ridge logistic regression, in which no weight but `base` takes the opposite sign to its unfitted one.
+
+    A feature that seldom varies on validation data could otherwise come to mean the opposite of what it does.
+    """
     table = [[*(trial.features[name] for name in unfitted), trial.right, trial.weight] for trial in trials]
     columns = np.reshape(table, (-1, len(unfitted) + 2)).T
     features, right, weighted = columns[:-2], columns[-2], columns[:-2] * columns[-1]
-    weights = start = np.array([(earlier or unfitted).get(name, 0) for name in unfitted])
+    start = np.array([(earlier or unfitted).get(name, 0) for name in unfitted])
     stiffness = _REFIT_STIFFNESS if earlier else _STIFFNESS
-    step = np.linalg.inv(weighted @ features.T / 4 + stiffness * np.eye(len(start)))
+    signs = np.array([0 if name == "base" else np.sign(weight) for name, weight in unfitted.items()])
+    curvature = weighted @ features.T / 4 + stiffness * np.eye(len(start))  # a bound, so that no step overshoots
+    weights = start = np.where(start * signs < 0, list(unfitted.values()), start)
     for _ in range(500):
         chances = (1 + np.tanh(weights @ features / 2)) / 2
-        weights = weights - step @ (weighted @ (chances - right) + stiffness * (weights - start))
+        gradient = weighted @ (chances - right) + stiffness * (weights - start)
+        free = (weights != 0) | (gradient * signs <= 0)  # the rest are held at zero
+        step = np.zeros(len(start))
+        step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
+        weights = np.where((weights - step) * signs < 0, 0, weights - step)
     return {name: round(weight, 4) for name, weight in zip(unfitted, weights.tolist(), strict=True)}

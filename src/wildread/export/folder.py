@@ -1,7 +1,6 @@
 """Write a model folder of any kind: graphs checked against torch, int8 where it pays, calibration and the card."""
 
 import copy
-import json
 import logging
 import time
 from abc import ABC, abstractmethod
@@ -18,7 +17,8 @@ from wildread.export.onnx import Graph, write_graphs
 from wildread.export.quantisation import quantise
 from wildread.files import replacing
 from wildread.imaging.prepare import Pixels
-from wildread.modelzoo.folder import CARD, CONFIG, FORMAT, WEIGHTS
+from wildread.modelzoo.checksums import write_checksums
+from wildread.modelzoo.folder import CARD, FORMAT, WEIGHTS
 from wildread.nn.build import Network
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class Exporter(ABC):
                 "training": training,
             }
             (folder / CARD).write_text(model_card(network, config, self.describe(), scores), "utf-8")
-            (folder / CONFIG).write_text(json.dumps(config, indent=1, ensure_ascii=False) + "\n", "utf-8")
+            write_checksums(folder, config)
 
     def _choose_precision(self, graphs: dict[str, Path]) -> tuple[str, list[Score]]:
         """Put an int8 graph in the first one's place if it is faster and as good."""

@@ -1,10 +1,11 @@
 """What is particular to exporting VST and STRTrans."""
 
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
-import wordfreq
 
 from wildread.backends.onnx import OnnxBackend
 from wildread.evaluation.validation import Score, ValidationSet
@@ -14,22 +15,20 @@ from wildread.export.folder import Exporter
 from wildread.export.onnx import Graph, noise_images
 from wildread.imaging.prepare import Pixels, choose_bucket, prepare
 from wildread.modelzoo.configs import RecogniserConfig, VSTConfig
-from wildread.modelzoo.folder import WORDS
+from wildread.modelzoo.folder import WORDS, ModelFolder
 from wildread.nn.recogniser import Recogniser
 from wildread.nn.strtrans import STRTrans
 from wildread.recognition.confidence import UNFITTED, features
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import TextRecogniser
-from wildread.text.alphabet import Alphabet
 from wildread.text.prior import WordPrior
 from wildread.text.word_table import WordTable
 
-_WORDS, _PROBES = 80_000, 200
+_PROBES = 200
+_UPSIDE_DOWN_EVERY, _UPSIDE_DOWN_WEIGHT = 8, 0.25
 _WORD_TERMS = """\
-The word table (`words.tsv.gz`) is derived from the English list of
-[wordfreq](https://github.com/rspeer/wordfreq), by Robyn Speer, and like it is under
-[CC BY-SA 4.0](https://creativecommons.org/licenses/by-sa/4.0/). wordfreq draws on Wikipedia,
-OpenSubtitles, SUBTLEX (Brysbaert et al.), Google Books Ngrams and other corpora. The table is unfiltered."""
+The word table (`words.tsv.gz`) is made from [SCOWL](http://wordlist.aspell.net), by Kevin Atkinson and others. Its
+permissive licence and all of its notices stand at the top of that file. The table is unfiltered."""
 
 
 class RecogniserExporter(Exporter):
@@ -39,12 +38,12 @@ class RecogniserExporter(Exporter):
         self,
         config: RecogniserConfig,
         sets: Sequence[ValidationSet],
-        words: WordTable | None = None,
         calibrated: Mapping[str, Mapping[str, float]] | None = None,
     ) -> None:
-        """A model that is tuned from another takes its `words`, and refits the confidence `calibrated` for it."""
+        """A model that is tuned from another refits the confidence that was `calibrated` for it."""
         self.config, self.sets, self.calibrated = config, sets, calibrated or {}
-        self.prior = WordPrior(words or _word_table(Alphabet(config.characters)))
+        self.words = ModelFolder("vst").file(WORDS)
+        self.prior = WordPrior(WordTable.read(self.words))
 
     @staticmethod
     def graphs(network: Recogniser) -> dict[str, Graph]:
@@ -82,18 +81,26 @@ class RecogniserExporter(Exporter):
     def calibrate(self, backend: OnnxBackend) -> dict[str, dict[str, float]]:
         model = RecognitionModel(backend, self.config)
         return {
-            name: fit_confidence(self._trials(TextRecogniser(model, prior)), UNFITTED, self.calibrated.get(name))
+            name: fit_confidence(self._trials(model, prior), UNFITTED, self.calibrated.get(name))
             for name, prior in (("prior", self.prior), ("plain", None))
         }
 
-    def _trials(self, recogniser: TextRecogniser) -> Iterator[Trial]:
-        """The synthetic crops together count for no more than the real ones, where there are any."""
+    def _trials(self, model: RecognitionModel, prior: WordPrior | None) -> Iterator[Trial]:
+        """The synthetic crops together count for no more than the real ones, where there are any.
+
+        Some crops are also read upside down, with no rotation allowed. Without them, hardly any trial would show
+        what the orientation head's doubt is worth.
+        """
         real, synthetic = (sum(len(s.samples) for s in self.sets if s.synthetic is kind) for kind in (False, True))
+        usual, unturning = TextRecogniser(model, prior), TextRecogniser(model, prior, rotate=False)
         for each in self.sets:
             weight, plain = min(real / synthetic, 1) if each.synthetic and real else 1, each.protocol.normalise
-            for sample in each.samples:
-                if (hypotheses := recogniser.recognise([sample.image])[0]) and (text := hypotheses.ranked[0].text):
-                    yield Trial(features(hypotheses), plain(text).lower() == plain(sample.text).lower(), weight)
+            jobs = [(usual, sample.image, sample.text, weight) for sample in each.samples]
+            for sample in each.samples[::_UPSIDE_DOWN_EVERY] if self.config.layout_head else ():
+                jobs.append((unturning, np.rot90(sample.image, 2), sample.text, weight * _UPSIDE_DOWN_WEIGHT))
+            for recogniser, image, label, counts in jobs:
+                if (hypotheses := recogniser.recognise([image])[0]) and (text := hypotheses.ranked[0].text):
+                    yield Trial(features(hypotheses), plain(text).lower() == plain(label).lower(), counts)
 
     def describe(self) -> Description:
         inputs = ", ".join(f"{bucket.height}×{bucket.width}" for bucket in self.config.buckets)
@@ -106,15 +113,4 @@ class RecogniserExporter(Exporter):
         )
 
     def write_extras(self, folder: Path) -> None:
-        self.prior.words.write(folder / WORDS)
-
-
-def _word_table(alphabet: Alphabet) -> WordTable:
-    frequencies = wordfreq.get_frequency_dict("en")
-    return WordTable.of(
-        {
-            word: wordfreq.freq_to_zipf(frequencies[word])
-            for word in wordfreq.top_n_list("en", _WORDS)
-            if len(word) > 2 and word.replace("'", "").isalpha() and not alphabet.missing(word)
-        }
-    )
+        shutil.copyfile(self.words, folder / WORDS)

@@ -1,19 +1,23 @@
 """Model folders: finding one, and reading what it says about itself. docs/architecture.md has the format."""
 
 import json
+import math
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
 from wildread.errors import ModelError
-from wildread.modelzoo import hub
-from wildread.modelzoo.configs import Config, parse_config
+from wildread.modelzoo import checksums, hub
+from wildread.modelzoo.configs import Config, RecogniserConfig, parse_config
+from wildread.text.word_table import WordTable
 
 Kind = TypeVar("Kind", bound=Config)
 
 FORMAT = 1
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
-CONFIG, WEIGHTS, WORDS, CARD = "config.json", "model.safetensors", "words.tsv.gz", "README.md"
+CONFIG, WEIGHTS, WORDS, CARD = checksums.CONFIG, "model.safetensors", "words.tsv.gz", "README.md"
+_NO_HISTORY = {"samples": 0, "hours": 0, "real_sets": [], "credit": ""}
 _DEFAULTS = ("vst", "detector")
 """These work wherever a program runs, so the working folder is never looked at for them."""
 
@@ -38,7 +42,7 @@ def locate(model: str | os.PathLike[str], beside: Path = Path()) -> Path:
     if own:
         return own
     if isinstance(model, str) and hub.is_id(model, beside):
-        return hub.download(model)
+        return hub.download(model, lambda folder: ModelFolder(folder).check_files())
     raise ModelError(f"{model}: neither a shipped model ({', '.join(shipped)}) nor a folder with a {CONFIG}")
 
 
@@ -52,15 +56,20 @@ class ModelFolder:
                 raise ModelError(f"{self.path}: model format {config['format']} needs a newer wildread")
             self.network = parse_config(config["network"])
             self.is_detector = self.network.network == "detector"
-            self.graphs: dict[str, str] = config["graphs"]
-            self.calibration: dict[str, dict[str, float]] = config["calibration"]
-            self.training: dict[str, Any] = config["training"]
+            self.graphs: dict[str, str] = {graph: Path(name).name for graph, name in config["graphs"].items()}
+            self.calibration: dict[str, dict[str, float]] = {
+                use: {name: float(weight) for name, weight in weights.items()}
+                for use, weights in config["calibration"].items()
+            }
+            self.training: dict[str, Any] = _NO_HISTORY | config["training"]
+            self.checksums: dict[str, str] = dict(config.get("checksums", {}))
         except ModelError:
             raise
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(f"{self.path / CONFIG}: not a wildread model's settings ({error!r})") from None
-        for name in (*self.graphs.values(), *[WORDS] * (not self.is_detector)):
-            self.file(name)
+        self._compare(CONFIG, checksums.of_settings(config))
+        for name in (*self.graphs.values(), *[WORDS] * isinstance(self.network, RecogniserConfig)):
+            self._existing(name)
 
     def config(self, kind: type[Kind], role: str) -> Kind:
         """The network's settings, if it is of the `kind` that `role` needs."""
@@ -68,7 +77,34 @@ class ModelFolder:
             raise ModelError(f"{self.path} is a {self.network.role}, and {role} must be a {kind.role}")
         return self.network
 
+    def confidence_weights(self, use: str, features: Collection[str]) -> dict[str, float]:
+        weights = self.calibration.get(use)
+        if not weights or not all(name in features and math.isfinite(weight) for name, weight in weights.items()):
+            raise ModelError(f"{self.path / CONFIG}: calibration.{use} is missing or damaged")
+        return weights
+
+    def words(self) -> WordTable:
+        table = WordTable.read(self.file(WORDS))
+        if not table and set("the") <= set(self.config(RecogniserConfig, "model").characters):
+            raise ModelError(f"{self.path / WORDS}: the word table is empty")
+        return table
+
     def file(self, name: str) -> Path:
+        """Each is checked as it is asked for, so that reading never loads the weights that only training needs."""
+        path = self._existing(name)
+        if name in self.checksums:
+            self._compare(name, checksums.of_file(path))
+        return path
+
+    def check_files(self) -> None:
+        for name in self.checksums.keys() - {CONFIG}:
+            self.file(name)
+
+    def _existing(self, name: str) -> Path:
         if not (self.path / name).is_file():
             raise ModelError(f"{self.path}: {name} is missing")
         return self.path / name
+
+    def _compare(self, name: str, checksum: str) -> None:
+        if self.checksums.get(name, checksum) != checksum:
+            raise ModelError(f"{self.path / name}: damaged or changed since it was exported; copy the model again")

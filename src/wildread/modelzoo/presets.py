@@ -1,4 +1,4 @@
-"""Named networks. A paper-size preset has nothing that its paper lacks. None may change, as stored runs name them."""
+"""Named networks. A paper-size preset has nothing that its paper lacks. A compact one is a shipped model's."""
 
 import string
 from dataclasses import replace
@@ -23,8 +23,8 @@ _COMPACT: dict[str, Any] = {
     "buckets": (
         Bucket(48, 80, 1.5), Bucket(32, 80, 2.4), Bucket(32, 112, 3.9), Bucket(32, 160, 6.2), Bucket(32, 272, 11),
     ),
-    "stages": (Stage(24, 2, 2, 0), Stage(64, 2, 2, 0), Stage(64, 1, 1, 1), Stage(128, 2, 1, 1), Stage(192, 2, 1, 0)),
-    "heads": 6, "hidden": 384, "ctc_head": True, "layout_head": True,
+    "stages": (Stage(24, 2, 2, 0), Stage(64, 2, 2, 0), Stage(64, 1, 1, 2), Stage(128, 2, 1, 3), Stage(192, 2, 1, 1)),
+    "heads": 6, "hidden": 384, "ctc_head": True, "layout_head": True, "band_head": True,
 }  # fmt: skip
 
 PRESETS: dict[str, VSTConfig | STRTransConfig] = {

@@ -1,11 +1,16 @@
 """A list of words with their Zipf frequencies, kept as text: a dict of them would take ten times the memory."""
 
 import gzip
+import re
+import zlib
 from bisect import bisect_right
 from collections.abc import Mapping
 from pathlib import Path
 
+from wildread.errors import ModelError
+
 _PAGE = 400
+_NOTICE = re.compile(r"(?:#.*\n)*")
 
 
 class WordTable:
@@ -22,14 +27,25 @@ class WordTable:
 
     @classmethod
     def read(cls, path: Path) -> "WordTable":
-        return cls(gzip.decompress(path.read_bytes()).decode())
+        """The file opens with its source's notice, in lines that start with `#`."""
+        try:
+            text = _NOTICE.sub("", gzip.decompress(path.read_bytes()).decode(), 1)
+            if not path.stat().st_size or text.count("\t") != text.count("\n") or text[-1:] not in ("", "\n"):
+                raise ValueError("each line needs a word, a tab and a number")
+            return cls(text)
+        except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
+            raise ModelError(f"{path}: not a word table ({error})") from None
 
     @classmethod
     def of(cls, frequencies: Mapping[str, float]) -> "WordTable":
         return cls("".join(f"{word}\t{frequencies[word]:.1f}\n" for word in sorted(frequencies)))
 
-    def write(self, path: Path) -> None:
-        path.write_bytes(gzip.compress("".join(page[1:] for page in self._pages).encode(), mtime=0))
+    def write(self, path: Path, notice: str = "") -> None:
+        lines = [*(f"# {line}\n" for line in notice.splitlines()), *(page[1:] for page in self._pages)]
+        path.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
+
+    def __bool__(self) -> bool:
+        return bool(self._pages)
 
     def zipf(self, word: str) -> float:
         """0 for a word that isn't listed."""

@@ -1,12 +1,14 @@
 """What a training run keeps on disk, so that it can go on after any kind of stop."""
 
+import copy
 import json
+import tomllib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from wildread.errors import RecipeError
@@ -35,6 +37,13 @@ class RunFolder:
         self.curves, self.left_out, self.model = path / "curves.png", path / "left-out.txt", path / "model"
         self.history, self.lock = path / "history.json", path / ".lock"
 
+    def network_for(self, model: dict[str, Any]) -> NetworkConfig | None:
+        """The stored network, if a recipe with this `model` section means it."""
+        if not self.checkpoint.exists():
+            return None
+        before = tomllib.loads(self.recipe.read_text("utf-8-sig")).get("model", {}) if self.recipe.exists() else model
+        return read_header(self.checkpoint)[0] if "preset" not in model or model == before else None
+
     def save(self, network: Network, optimisers: list[torch.optim.Optimizer], tally: Tally) -> None:
         names: dict[torch.Tensor, str] = {parameter: name for name, parameter in network.named_parameters()}
         state = {
@@ -49,6 +58,8 @@ class RunFolder:
         _write(self.best, network, tally, {})
 
     def resume(self, network: Network, optimisers: list[torch.optim.Optimizer]) -> Tally:
+        if not self.checkpoint.exists():
+            return Tally()
         stored, tally = read_header(self.checkpoint)
         if stored != network.config:
             raise RecipeError(f"{self.path} holds a run of another network; choose another folder")
@@ -86,6 +97,24 @@ class RunFolder:
             draft.write_text("".join(json.dumps(row) + "\n" for row in self.rows() if row["step"] <= step), "utf-8")
 
 
+class UnsavedRun:
+    """For a short run that is never resumed. It keeps the best weights in memory, so a kill leaves nothing behind."""
+
+    def __init__(self) -> None:
+        self.best_weights: dict[str, torch.Tensor] = {}
+        self.best_tally = Tally()
+
+    def save_best(self, network: Network, tally: Tally) -> None:
+        self.best_weights, self.best_tally = copy.deepcopy(network.state_dict()), copy.copy(tally)
+
+    def resume(self, *_: object) -> Tally:
+        return Tally()
+
+    def save(self, *_: object) -> None: ...
+
+    def log(self, *_: object) -> None: ...
+
+
 def _write(path: Path, network: Network, tally: Tally, extra: dict[str, torch.Tensor]) -> None:
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in (network.state_dict() | extra).items()}
     header = {
@@ -98,8 +127,11 @@ def _write(path: Path, network: Network, tally: Tally, extra: dict[str, torch.Te
 
 
 def read_header(path: Path) -> tuple[NetworkConfig, Tally]:
-    with safe_open(path, "pt") as file:
-        header = file.metadata()
+    try:
+        with safe_open(path, "pt") as file:
+            header = file.metadata()
+    except SafetensorError as error:
+        raise RecipeError(f"{path}: damaged ({error})") from None
     if int(header["format"]) > FORMAT:
         raise RecipeError(f"{path} was written by a newer wildread; upgrade to go on with it")
     return parse_config(json.loads(header["network"])), Tally(**json.loads(header["tally"]))

@@ -11,7 +11,7 @@ from wildread.errors import RecipeError
 from wildread.nn.build import Network
 from wildread.synth.generator import GENERATOR_VERSION
 from wildread.training.accel.kernels import use_training_kernels
-from wildread.training.checkpoint import RunFolder, Tally
+from wildread.training.checkpoint import RunFolder, UnsavedRun
 from wildread.training.optimisers import make_optimisers, rate_at
 from wildread.training.recipe import Recipe
 from wildread.training.steps import Terms, stepper_for
@@ -26,13 +26,13 @@ Watcher = Callable[[float, dict[str, Any]], None]
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, network: Network, run: RunFolder, accelerator: Accelerator) -> None:
+    def __init__(self, recipe: Recipe, network: Network, run: RunFolder | UnsavedRun, accelerator: Accelerator) -> None:
         self.recipe, self.run, self.accelerator = recipe, run, accelerator
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         use_training_kernels(network)
         dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
         self.optimisers = make_optimisers(network, recipe.optimiser, dtype)
-        self.tally = run.resume(network, self.optimisers) if run.checkpoint.exists() else Tally()
+        self.tally = run.resume(network, self.optimisers)
         self._forget_scores_on_other_sets()
         self.stepper = stepper_for(network, self.optimisers, accelerator)
 

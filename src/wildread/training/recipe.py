@@ -132,14 +132,14 @@ class Recipe(Section):
     def network(self, stored: NetworkConfig | None = None) -> NetworkConfig:
         """The preset, or else the starting model's network, with the recipe's changes.
 
-        A run's `stored` network stands for the starting model's, which an upgrade may have replaced.
+        A run's `stored` network stands for either, as an upgrade may have changed them.
         """
         changes = dict(self.model)
         presets: dict[str, NetworkConfig] = {**PRESETS, "detector": DETECTOR}
         if preset := changes.pop("preset", None):
             if preset not in presets:
                 raise RecipeError(f"model.preset: {preset!r} is not one of {', '.join(presets)}")
-            base = presets[preset]
+            base = stored or presets[preset]
         elif self.start:
             base = stored or ModelFolder(self.start).network
         else:

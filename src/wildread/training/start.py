@@ -1,15 +1,16 @@
-"""Start a network from a model folder's weights, whatever differs between the two."""
+"""Start a network from a model folder's weights."""
 
+import json
 import logging
 from collections.abc import Collection
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 
+from wildread.backends.torch import with_weights
 from wildread.errors import RecipeError
 from wildread.modelzoo.folder import WEIGHTS, ModelFolder
-from wildread.nn.build import Network
+from wildread.nn.build import Network, build
 from wildread.training.checkpoint import Tally
 from wildread.training.recipe import Recipe
 
@@ -26,11 +27,12 @@ def _part(tensor_name: str) -> str:
 
 @torch.no_grad()
 def take_weights(network: Network, folder: ModelFolder, parts: Collection[str] = ()) -> None:
-    """Copy every tensor that has the same name and shape, or only those of some `parts`, such as `convnet`.
+    """Copy every tensor, or only those that fit in some `parts`, such as `convnet`.
 
     A character keeps its weights in a new alphabet.
     """
-    theirs, ours = load_file(folder.file(WEIGHTS)), network.state_dict()
+    with torch.random.fork_rng([]):
+        theirs, ours = with_weights(build(folder.network), folder.file(WEIGHTS)).state_dict(), network.state_dict()
     if parts:
         shared = {_part(name) for name in ours.keys() & theirs.keys()}
         if unknown := set(parts) - shared:
@@ -39,7 +41,7 @@ def take_weights(network: Network, folder: ModelFolder, parts: Collection[str] =
     old, new = "\0" + getattr(folder.network, "characters", ""), "\0" + getattr(network.config, "characters", "")
     rows = [(number, old.index(character)) for number, character in enumerate(new) if character in old]
     to_rows, from_rows = (list(column) for column in zip(*rows, strict=True))
-    taken = 0
+    taken = set()
     for name in ours.keys() & theirs.keys():
         if not folder.is_detector and has_a_row_a_class(name) and ours[name].shape[1:] == theirs[name].shape[1:]:
             ours[name][to_rows] = theirs[name][from_rows].to(ours[name].dtype)
@@ -47,12 +49,18 @@ def take_weights(network: Network, folder: ModelFolder, parts: Collection[str] =
             ours[name].copy_(theirs[name])
         else:
             continue
-        taken += 1
-    partly = f", which has {taken} of this network's {len(ours)} tensors" if taken < len(ours) else ""
+        taken.add(name)
+    if lost := theirs.keys() - taken:
+        loss = f"this network has no place for {len(lost)} tensors of {folder.path}, such as {min(lost)}"
+        if not parts:
+            whole = json.dumps(sorted({*map(_part, taken)} - {*map(_part, lost)}))
+            raise RecipeError(
+                f"start: {loss}, so the start would lose what it has learnt. Remove model.preset and any change to "
+                f"the layers, or name the parts to take. These fit whole: start_parts = {whole}"
+            )
+        log.warning("start_parts: %s.", loss)
+    partly = f", which has {len(taken)} of this network's {len(ours)} tensors" if len(taken) < len(ours) else ""
     log.info("Starting from %s%s.", folder.path, partly)
-    if skipped := [name for name in theirs.keys() - ours.keys() if _part(name) == "convnet"]:
-        log.warning("Its ConvNet has layers that this one lacks, such as %s. To keep them, set model.stages = %s",
-                    min(skipped), folder.network.to_dict()["stages"])  # fmt: skip
 
 
 def with_recipe(history: dict[str, Any], recipe: Recipe, name: str) -> dict[str, Any]:

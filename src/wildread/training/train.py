@@ -72,9 +72,8 @@ def fit(
 ) -> Task:
     """Spend the budget, and export nothing. Of several processes, only the first is given `recipe_path`."""
     torch.manual_seed(recipe.seed)
-    stored = read_header(run.checkpoint)[0] if run.checkpoint.exists() else None
-    task = task_for(recipe, judging=recipe_path is not None, stored=stored)
-    start = ModelFolder(recipe.start) if recipe.start and not stored else None
+    task = task_for(recipe, judging=recipe_path is not None, stored=run.network_for(recipe.model))
+    start = ModelFolder(recipe.start) if recipe.start and not run.checkpoint.exists() else None
     if start:
         take_weights(task.network, start, recipe.start_parts)
     trainer = Trainer(recipe, task.network, run, accelerator)

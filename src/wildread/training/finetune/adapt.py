@@ -55,7 +55,7 @@ def extend_alphabet(base: ModelFolder, new_characters: str, twins: Mapping[str, 
 
 
 def _keep_statistics(norm: nn.Module, inputs: object) -> None:
-    """The stored statistics are of real text of all kinds. A batch here has only the user's kind, and drawn text."""
+    """The stored statistics are of real text of all kinds. Here a batch has the user's kind and synthetic text."""
     norm.eval()
 
 

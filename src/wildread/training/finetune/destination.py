@@ -1,5 +1,7 @@
 """Where a tuned model may be written. Writing replaces the whole folder."""
 
+import glob
+import os
 import tempfile
 from pathlib import Path
 
@@ -15,7 +17,7 @@ def check_destination(out: Path, overwrite: bool) -> None:
         raise ModelError(f"{out} is among wildread's own models; choose another folder")
     if place.exists() and not place.is_dir():
         raise ModelError(f"{out} is a file; name a new folder")
-    if place.is_mount() or place == Path.cwd():
+    if os.path.ismount(place) or place == Path.cwd():
         raise ModelError(f"{out} is the current folder or a mount point; name a new folder inside it")
     if names := {path.name for path in place.iterdir()} if place.exists() else None:
         own = {CONFIG, WEIGHTS, WORDS, CARD, *ModelFolder(place).graphs.values()} if CONFIG in names else set()
@@ -27,6 +29,12 @@ def check_destination(out: Path, overwrite: bool) -> None:
         tempfile.TemporaryDirectory(dir=next(parent for parent in place.parents if parent.exists())).cleanup()
     except OSError as error:
         raise ModelError(f"{out} can't be written ({error.strerror})") from None
+
+
+def drafts_of(out: Path) -> list[Path]:
+    """What exports to `out` are writing, or left behind when they were killed."""
+    out = out.resolve()
+    return list(out.parent.glob(f".{glob.escape(out.name)}.????????.partial"))
 
 
 def still_free(out: Path, overwrite: bool) -> Path:

@@ -29,7 +29,7 @@ _ALWAYS_LOADED = 2000
 
 class Example(NamedTuple):
     crop: LabelledCrop
-    patch: Crop
+    trimmed: Crop
     """The image, trimmed and shrunk as the reader does."""
     samples: list[Sample]
 
@@ -40,9 +40,9 @@ class LeftOut(NamedTuple):
     reason: str
 
 
-class _Seen(NamedTuple):
+class _Loaded(NamedTuple):
     crop: LabelledCrop
-    patch: Crop
+    trimmed: Crop
     arrangement: Arrangement | None
 
 
@@ -65,36 +65,36 @@ def make_examples(
 ) -> tuple[list[Example], list[LeftOut]]:
     """Of a large set, only the crops that load by `deadline` are taken, in a shuffled order."""
 
-    def see(job: tuple[int, int]) -> _Seen | LeftOut:
+    def load(job: tuple[int, int]) -> _Loaded | LeftOut:
         turn, crop = job[0], crops[job[1]]
         if isinstance(crop, LabelError):
             return LeftOut(str(crop), "the row is faulty")
         if turn >= _ALWAYS_LOADED and time.monotonic() > deadline:
             return LeftOut(crop.origin, "the time allowed is too short for so many crops")
-        return _see(crop, model)
+        return _load(crop, model)
 
     order = Rng(0).sample(range(len(crops)), len(crops))
-    by_number = dict(zip(order, ordered_map(see, enumerate(order), threads), strict=True))
+    by_number = dict(zip(order, ordered_map(load, enumerate(order), threads), strict=True))
     rows = [by_number[number] for number in range(len(crops))]
-    lies: dict[Bucket, Counter[Arrangement]] = defaultdict(Counter)
+    votes: dict[Bucket, Counter[Arrangement]] = defaultdict(Counter)
     for row in rows:
-        if isinstance(row, _Seen):
+        if isinstance(row, _Loaded):
             # An illegible crop is half a vote for upright, so that a few odd ones can't turn all the rest.
-            lies[choose_bucket(row.patch.pixels, config.buckets)][row.arrangement or UPRIGHT] += (
+            votes[choose_bucket(row.trimmed.pixels, config.buckets)][row.arrangement or UPRIGHT] += (
                 2 if row.arrangement else 1
             )
 
-    def teach(row: _Seen | LeftOut) -> Example | LeftOut:
+    def make_example(row: _Loaded | LeftOut) -> Example | LeftOut:
         if isinstance(row, LeftOut):
             return row
-        crop, patch, arrangement = row
-        usual = lies[choose_bucket(patch.pixels, config.buckets)].most_common(1)[0][0]
-        samples = arrange(model, patch, crop.text, arrangement or guess_arrangement(patch, crop.text, usual))
+        crop, trimmed, arrangement = row
+        usual = votes[choose_bucket(trimmed.pixels, config.buckets)].most_common(1)[0][0]
+        samples = arrange(model, trimmed, crop.text, arrangement or guess_arrangement(trimmed, crop.text, usual))
         if not all(can_show(sample, config) for sample in samples):
             return LeftOut(crop.origin, "the label is too long for its image")
-        return Example(crop, patch, samples)
+        return Example(crop, trimmed, samples)
 
-    results = list(ordered_map(teach, rows, threads))
+    results = list(ordered_map(make_example, rows, threads))
     return [row for row in results if isinstance(row, Example)], [row for row in results if isinstance(row, LeftOut)]
 
 
@@ -104,19 +104,21 @@ def can_show(sample: Sample, config: RecogniserConfig) -> bool:
     )
 
 
-def _see(crop: LabelledCrop, model: RecognitionModel) -> _Seen | LeftOut:
+def _load(crop: LabelledCrop, model: RecognitionModel) -> _Loaded | LeftOut:
     crop = crop._replace(text=" ".join(unicodedata.normalize("NFC", crop.text).split()))
     if not crop.text:  # in a spreadsheet, that is a row which nobody has labelled yet
         return LeftOut(crop.origin, "the label is empty")
     if any(unicodedata.category(character) in ("Cc", "Cs") or character == "\ufffd" for character in crop.text):
         return LeftOut(crop.origin, "the label has a control character, or one that was lost in decoding")
+    if any(unicodedata.bidirectional(character) in ("R", "AL") for character in crop.text):
+        return LeftOut(crop.origin, "the label runs from right to left, which can't be learnt")
     try:
-        patch = Crop.whole(crop.load()).trimmed()
+        trimmed = Crop.whole(crop.load()).trimmed()
     except ImageError as error:
         return LeftOut(str(error), "the image can't be read")
-    if not patch:
+    if not trimmed:
         return LeftOut(crop.origin, "the image is blank")
-    if min(patch.height, patch.width) < SMALLEST_SIDE or not 1 / MAX_ASPECT <= patch.aspect <= MAX_ASPECT:
+    if min(trimmed.height, trimmed.width) < SMALLEST_SIDE or not 1 / MAX_ASPECT <= trimmed.aspect <= MAX_ASPECT:
         return LeftOut(crop.origin, "the image is too thin to read")
-    patch = Crop.whole(patch.shrunk(AMPLE_SIDE).pixels.copy())  # a view would keep the whole image in memory
-    return _Seen(crop, patch, find_arrangement(model, patch, crop.text))
+    trimmed = Crop.whole(trimmed.shrunk(AMPLE_SIDE).pixels.copy())  # a view would keep the whole image in memory
+    return _Loaded(crop, trimmed, find_arrangement(model, trimmed, crop.text))

@@ -2,13 +2,10 @@
 
 import logging
 import math
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from accelerate import Accelerator
-from safetensors.torch import load_file
 
 from wildread.backends.torch import TorchBackend
 from wildread.data.sample import Sample
@@ -16,7 +13,7 @@ from wildread.evaluation.validation import ValidationSet
 from wildread.nn.recogniser import Recogniser
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import Decoding, TextRecogniser
-from wildread.training.checkpoint import RunFolder, Tally, read_header
+from wildread.training.checkpoint import Tally, UnsavedRun
 from wildread.training.finetune.adapt import add_l2_sp
 from wildread.training.finetune.stream import mixed, replay_settings
 from wildread.training.loop import Trainer, Watcher
@@ -61,18 +58,16 @@ def fit(
                 raise _Stopped
             yield batch
 
-    with tempfile.TemporaryDirectory(prefix="wildread-") as folder:
-        run = RunFolder(Path(folder))
-        trainer = Trainer(recipe, network, run, accelerator)
-        add_l2_sp(network, trainer.optimisers[0], PULL)
-        with suppress(_Stopped):
-            trainer.fit(until_stopped(), validate, watch)
-        if not (finished := trainer.progress >= 1):
-            validate()
-        if not prefers_earlier(max(scores), scores[-1], len(checked.samples), finished):
-            return trainer.tally
-        network.load_state_dict(load_file(run.best))
-        tally = read_header(run.best)[1]
+    trainer = Trainer(recipe, network, run := UnsavedRun(), accelerator)
+    add_l2_sp(network, trainer.optimisers[0], PULL)
+    with suppress(_Stopped):
+        trainer.fit(until_stopped(), validate, watch)
+    if not (finished := trainer.progress >= 1):
+        validate()
+    if not prefers_earlier(max(scores), scores[-1], len(checked.samples), finished):
+        return trainer.tally
+    network.load_state_dict(run.best_weights)
+    tally = run.best_tally
     log.info("Going back to the weights from %s samples, which read best.", f"{tally.samples:,}")
     return tally
 

@@ -1,6 +1,6 @@
 """Show a labelled crop in training as the reader will show it: turned upright, row by row, a long line in parts.
 
-The label tells how a crop lies: it is the way in which the starting model reads most of it.
+The label tells a crop's orientation: it is the one in which the starting model reads most of it.
 """
 
 import itertools
@@ -33,49 +33,49 @@ class Arrangement(NamedTuple):
 UPRIGHT, TWO_ROWS = Arrangement(), Arrangement(two_rows=True)
 
 
-def find_arrangement(model: RecognitionModel, patch: Crop, label: str) -> Arrangement | None:
+def find_arrangement(model: RecognitionModel, crop: Crop, label: str) -> Arrangement | None:
     """None if the model can't read the crop in any way."""
-    if not model.has_orientation_head or (upright := _likeness(label, read(model, patch))) > 1 - _CLEARLY_BETTER:
+    if not model.has_orientation_head or (upright := _likeness(label, read(model, crop))) > 1 - _CLEARLY_BETTER:
         return UPRIGHT
-    rotation = [1, 3] if patch.aspect < 1 and len(label) > 1 else [2] if shows_its_way_up(label) else []
-    others = {Arrangement(turns): _likeness(label, read(model, patch.turned(turns))) for turns in rotation}
-    if _could_be_two_rows(patch, label):
-        others[TWO_ROWS] = _row_break(model, patch, label)[0]
+    rotation = [1, 3] if crop.aspect < 1 and len(label) > 1 else [2] if shows_its_way_up(label) else []
+    others = {Arrangement(turns): _likeness(label, read(model, crop.turned(turns))) for turns in rotation}
+    if _could_be_two_rows(crop, label):
+        others[TWO_ROWS] = _row_break(model, crop, label)[0]
     best = max(others, key=others.__getitem__, default=None)
     if best and others[best] >= max(_LEGIBLE, upright + _CLEARLY_BETTER):
         return best
     return UPRIGHT if upright >= _LEGIBLE else None
 
 
-def guess_arrangement(patch: Crop, label: str, usual: Arrangement) -> Arrangement:
-    """For a crop that can't be read yet. `usual` is how the legible crops of its shape lie."""
-    if usual.two_rows and not _could_be_two_rows(patch, label):
+def guess_arrangement(crop: Crop, label: str, usual: Arrangement) -> Arrangement:
+    """For a crop that can't be read yet. `usual` is the arrangement of the legible crops of its shape."""
+    if usual.two_rows and not _could_be_two_rows(crop, label):
         return UPRIGHT
-    return Arrangement(1) if usual == UPRIGHT and patch.aspect < _TALL and len(label) > 2 else usual
+    return Arrangement(1) if usual == UPRIGHT and crop.aspect < _TALL and len(label) > 2 else usual
 
 
-def arrange(model: RecognitionModel, patch: Crop, label: str, arrangement: Arrangement) -> list[Sample]:
+def arrange(model: RecognitionModel, crop: Crop, label: str, arrangement: Arrangement) -> list[Sample]:
     """The samples that teach one crop. Any but an upright one is also shown whole, for the layout head."""
     if arrangement.two_rows:
-        cut = _row_break(model, patch, label)[1]
-        rows = zip(_rows(patch), (label[:cut].strip(), label[cut:].strip()), strict=True)
+        cut = _row_break(model, crop, label)[1]
+        rows = zip(_rows(crop), (label[:cut].strip(), label[cut:].strip()), strict=True)
         parts = [sample for row, text in rows for sample in _parts(model, row, text)]
-        return [*parts, Sample(patch.pixels, label, Orientation.TWO_ROWS)]
+        return [*parts, Sample(crop.pixels, label, Orientation.TWO_ROWS)]
     if arrangement == UPRIGHT:
-        return list(_parts(model, patch, label))
-    turned = patch.turned(arrangement.rotation)
+        return list(_parts(model, crop, label))
+    turned = crop.turned(arrangement.rotation)
     stacked = (
         arrangement.rotation == 1 and run_in_windows(model, [turned])[0].orientation.argmax() == Orientation.STACKED
     )
     parts = [
         part._replace(orientation=Orientation.STACKED) if stacked else part for part in _parts(model, turned, label)
     ]
-    return [*parts, Sample(patch.pixels, "", orientation_after(arrangement.rotation))]
+    return [*parts, Sample(crop.pixels, "", orientation_after(arrangement.rotation))]
 
 
-def read(model: RecognitionModel, patch: Crop) -> str:
-    """From one look, without letter case."""
-    return model.alphabet.decode(run_in_windows(model, [patch])[0].spelt)
+def read(model: RecognitionModel, crop: Crop) -> str:
+    """From one pass, without letter case."""
+    return model.alphabet.decode(run_in_windows(model, [crop])[0].spelt)
 
 
 def _likeness(label: str, reading: str) -> float:
@@ -84,17 +84,17 @@ def _likeness(label: str, reading: str) -> float:
     return Levenshtein.normalized_similarity(one, other)
 
 
-def _could_be_two_rows(patch: Crop, label: str) -> bool:
-    return len(label) > 3 and patch.height >= 12 and patch.aspect < _TWO_ROWS_WIDEST
+def _could_be_two_rows(crop: Crop, label: str) -> bool:
+    return len(label) > 3 and crop.height >= 12 and crop.aspect < _TWO_ROWS_WIDEST
 
 
-def _rows(patch: Crop) -> list[Crop]:
-    return [row.trimmed() or row for row in patch.rows()]
+def _rows(crop: Crop) -> list[Crop]:
+    return [row.trimmed() or row for row in crop.rows()]
 
 
-def _row_break(model: RecognitionModel, patch: Crop, label: str) -> tuple[float, int]:
+def _row_break(model: RecognitionModel, crop: Crop, label: str) -> tuple[float, int]:
     """How well the worse row reads, and where in the label the second one starts."""
-    upper, lower = (read(model, row) for row in _rows(patch))
+    upper, lower = (read(model, row) for row in _rows(crop))
 
     def fits(cut: int) -> tuple[float, float]:
         return _likeness(label[:cut], upper), _likeness(label[cut:], lower)
@@ -104,17 +104,17 @@ def _row_break(model: RecognitionModel, patch: Crop, label: str) -> tuple[float,
     return min(fits(best)), best
 
 
-def _parts(model: RecognitionModel, patch: Crop, label: str) -> Iterator[Sample]:
+def _parts(model: RecognitionModel, crop: Crop, label: str) -> Iterator[Sample]:
     """A line past the widest bucket is cut between characters, at spaces where it has them."""
-    widest = model.buckets[-1].max_aspect * patch.height
-    if patch.width <= widest or len(label) < 2:
-        yield Sample(np.ascontiguousarray(patch.pixels), label, Orientation.UPRIGHT)
+    widest = model.buckets[-1].max_aspect * crop.height
+    if crop.width <= widest or len(label) < 2:
+        yield Sample(np.ascontiguousarray(crop.pixels), label, Orientation.UPRIGHT)
         return
-    output = run_in_windows(model, [patch])[0]
+    output = run_in_windows(model, [crop])[0]
     inked = [position for position, character in enumerate(label) if character != " "]
     frames = np.column_stack([output.folded, 1 - output.folded[:, 0]])  # one more class, for any new character
     classes = [model.alphabet.index.get(c, frames.shape[1] - 1) for c in model.case.fold(label)]
-    places = [output.cells[peak][1] * patch.width for peak in align(frames, [classes])[0]]
+    places = [output.cells[peak][1] * crop.width for peak in align(frames, [classes])[0]]
     gaps = [(b, round((places[a] + places[b]) / 2)) for a, b in itertools.pairwise(inked)]
 
     start, left = 0, 0
@@ -122,7 +122,7 @@ def _parts(model: RecognitionModel, patch: Crop, label: str) -> Iterator[Sample]
         ahead = [(position, x) for position, x in gaps if position > start and x > left]
         near = [(position, x) for position, x in ahead if x - left <= 0.8 * widest] or ahead[:1]
         spaces = [(position, x) for position, x in near if label[position - 1] == " "]
-        last = patch.width - left <= widest or not near
-        stop, right = (len(label), patch.width) if last else (spaces or near)[-1]
-        yield Sample(np.ascontiguousarray(patch.pixels[:, left:right]), label[start:stop].strip(), Orientation.UPRIGHT)
+        last = crop.width - left <= widest or not near
+        stop, right = (len(label), crop.width) if last else (spaces or near)[-1]
+        yield Sample(np.ascontiguousarray(crop.pixels[:, left:right]), label[start:stop].strip(), Orientation.UPRIGHT)
         start, left = stop, right

@@ -9,6 +9,7 @@ from wildread.evaluation.stats import wilson_interval
 from wildread.training.finetune.examples import LeftOut
 
 _ROUGH_UNDER_CROPS, _ROUGH_OVER_POINTS = 50, 15
+_FEW_SAMPLES, _FEW_SAMPLES_A_CROP = 2000, 4
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Outcome:
     model: Path
     held_out: Comparison
     general: Comparison
-    """On drawn text, which is like the text that training replays."""
+    """On synthetic text, which is like the text that training replays."""
     labels_apart: bool
     trained_on: int
     samples: int
@@ -65,9 +66,15 @@ class Outcome:
     new_characters: str
     left_out: list[LeftOut]
     interrupted: bool
+    tuned_before: bool = False
+    """Whether the starting model was a tuned one."""
+
+    @property
+    def barely_trained(self) -> bool:
+        return self.samples < max(_FEW_SAMPLES, _FEW_SAMPLES_A_CROP * self.trained_on)
 
     def remarks(self) -> list[str]:
-        """The verdict, and each reason to doubt it."""
+        """The result in words, and each reason to doubt it."""
         held, (low, high) = self.held_out, self.held_out.interval
         if held.after > held.before:
             doubt = "" if held.beyond_chance else ", but by so few that it may be chance"
@@ -75,11 +82,17 @@ class Outcome:
         elif held.before == held.after == 100:
             remarks = ["Nothing improved: the starting model already read every held-out crop."]
         elif held.after == held.before:
-            remarks = [
-                "Nothing improved on the held-out crops. Check the labels with wildread data check, or add more."
-            ]
+            advice = "" if self.barely_trained else " Check the labels with wildread data check, or add more."
+            remarks = [f"Nothing improved on the held-out crops.{advice}"]
         else:
             remarks = ["Nothing improved: the new model reads fewer of the held-out crops. Keep the starting model."]
+        if self.barely_trained:
+            remarks.append(
+                f"The model has barely trained: {self.samples:,} samples are too few to show what the crops can teach. "
+                "Give it more minutes, or a machine that is less busy."
+            )
+        if self.tuned_before:
+            remarks.append("The starting model was tuned before. If that was on these crops, both scores are too high.")
         remarks.append(f"On more crops like them, expect {low:.0f}% to {high:.0f}% (95% interval).")
         if held.rough:
             remarks.append(f"A score from {held.crops} crops is too rough to trust. Label more to narrow it.")
@@ -95,5 +108,6 @@ class Outcome:
             "held_out": self.held_out.to_dict(),
             "general": self.general.to_dict(),
             "left_out": [row._asdict() for row in self.left_out],
+            "barely_trained": self.barely_trained,
             "remarks": self.remarks(),
         }

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -20,17 +21,16 @@ from wildread.evaluation.validation import ValidationSet
 from wildread.export.recogniser import RecogniserExporter
 from wildread.imaging.load import ImageLike
 from wildread.modelzoo.configs import RecogniserConfig
-from wildread.modelzoo.folder import WEIGHTS, WORDS, ModelFolder
+from wildread.modelzoo.folder import WEIGHTS, ModelFolder
 from wildread.reader import Reader
 from wildread.recognition.model import RecognitionModel
 from wildread.training.finetune.adapt import extend_alphabet, lookalikes
-from wildread.training.finetune.destination import check_destination, still_free
+from wildread.training.finetune.destination import check_destination, drafts_of, still_free
 from wildread.training.finetune.examples import Example, LeftOut, make_examples, read_rows
 from wildread.training.finetune.fit import fit
 from wildread.training.finetune.holdout import hold_out
 from wildread.training.finetune.outcome import Comparison, Outcome
 from wildread.training.finetune.stream import replay_settings
-from wildread.training.finetune.words import with_own_words
 from wildread.training.loop import Watcher
 from wildread.training.recipe import Budget
 from wildread.training.start import with_tally
@@ -44,9 +44,12 @@ _LOADING_SHARE, _LEAST_TRAINING_SHARE = 0.15, 0.25
 """Of the time allowed."""
 _SAMPLES_A_CROP, _AMPLE_SAMPLES = 500, 10_000
 """Past both of these, the crops are known by heart and more training is no use."""
-_EXPORT_SECONDS, _EXPORT_PASSES = 16, 8
+_EXPORT_SECONDS, _EXPORT_PASSES = 14, 8
 """Export takes a fixed time, and as long as reading the validation crops this many times on one thread."""
+_MOST_SLOWDOWN = 4
+"""The fixed time grows with how long this process waits for a core, up to this factor."""
 _ROWS_NAMED = 10
+_RECIPE = "wildread finetune"
 
 _Trial = Sequence[tuple[ImageLike, str]]
 
@@ -75,12 +78,13 @@ def finetune(
     if not 0 < minutes < math.inf or (samples is not None and samples < 1):
         raise WildreadError("minutes and samples must be numbers above 0")
     check_destination(out, overwrite)
+    abandoned = drafts_of(out)  # any that outlast this whole run
     base, accelerator, threads = ModelFolder(model), make_accelerator(), torch.get_num_threads()
     if out.resolve() == base.path:
         raise WildreadError(f"{out} is the starting model, and the result may be worse; name a new folder")
     reader, config = Reader(base.path, threads=threads), base.config(RecogniserConfig, "model")
     base.file(WEIGHTS)
-    base_model = RecognitionModel(OnnxBackend({graph: base.file(name) for graph, name in base.graphs.items()}), config)
+    base_model = RecognitionModel(OnnxBackend.of(base), config)
 
     examples, left_out = make_examples(
         read_rows(data, labels), base_model, config, threads, time.monotonic() + _LOADING_SHARE * allowed
@@ -88,7 +92,7 @@ def finetune(
     _account_for(examples, left_out)
     texts = [example.crop.text for example in examples]
     new_characters = "".join(sorted(base_model.alphabet.missing("".join(texts))))
-    apart = hold_out(texts, [hash(example.patch.pixels.tobytes()) for example in examples], new_characters)
+    apart = hold_out(texts, [hash(example.trimmed.pixels.tobytes()) for example in examples], new_characters)
     held = [example for number, example in enumerate(examples) if number in apart.held_out]
     taught = [example for number, example in enumerate(examples) if number not in apart.held_out]
     if not held:
@@ -100,29 +104,32 @@ def finetune(
     own = [sample for example in taught for sample in example.samples]
     torch.manual_seed(0)
     network = extend_alphabet(base, new_characters, lookalikes(new_characters, own, base_model))
-    words = with_own_words(base.file(WORDS), (example.crop.text for example in taught))
     enough = samples or max(_SAMPLES_A_CROP * len(taught), _AMPLE_SAMPLES)
+    clock, worked = time.monotonic(), time.thread_time()
     sets = _validation_sets(held, config, min(allowed, enough / 30))
+    slowdown = min((time.monotonic() - clock) / max(time.thread_time() - worked, 0.01), _MOST_SLOWDOWN)
     trials: list[_Trial] = [[(x.crop.source, x.crop.text) for x in held], [(x.image, x.text) for x in sets[1].samples]]
     clock = time.monotonic()
     before = [_right(reader, trial) for trial in trials]
-    reserve = _EXPORT_SECONDS + _EXPORT_PASSES * (time.monotonic() - clock) * threads**0.5
+    reserve = _EXPORT_SECONDS * max(slowdown, 1) + _EXPORT_PASSES * (time.monotonic() - clock) * threads**0.5
     seconds = max(started + allowed - time.monotonic() - reserve, _LEAST_TRAINING_SHARE * allowed)
 
     tally = fit(network, own, sets[0], Budget(samples=enough, minutes=seconds / 60), accelerator, watch, stopping)
     interrupted = stopping()
     if not samples and tally.samples >= enough:
-        log.info("Ending early: more training would teach nothing more from %d crops.", len(taught))
+        log.info("Ending early: more training would make_example nothing more from %d crops.", len(taught))
     log.info("Exporting.")
     out = still_free(out, overwrite)
-    exporter = RecogniserExporter(network.config, sets, words, base.calibration)
+    exporter = RecogniserExporter(network.config, sets, base.calibration)
     exporter.export(network, out, with_tally(_history(base, data, len(taught)), tally))
+    for draft in abandoned:
+        shutil.rmtree(draft, ignore_errors=True)
     tuned = Reader(out, threads=threads)
     held_out, general = (Comparison(was, _right(tuned, trial)) for was, trial in zip(before, trials, strict=True))
     return Outcome(
         model=out, held_out=held_out, general=general, labels_apart=apart.labels_apart, trained_on=len(taught),
         samples=tally.samples, seconds=round(time.monotonic() - started, 1), new_characters=new_characters,
-        left_out=left_out, interrupted=interrupted,
+        left_out=left_out, interrupted=interrupted, tuned_before=base.training.get("recipe") == _RECIPE,
     )  # fmt: skip
 
 
@@ -141,8 +148,8 @@ def _account_for(examples: Sequence[Example], left_out: Sequence[LeftOut]) -> No
 
 
 def _validation_sets(held: Sequence[Example], config: RecogniserConfig, seconds: float) -> list[ValidationSet]:
-    """The held-out crops, and drawn ones: fewer for a short run, whose time would otherwise go on measuring."""
-    own = [Sample(example.patch.pixels, example.crop.text) for example in held]
+    """The held-out crops, and synthetic ones: fewer for a short run, whose time would otherwise go on measuring."""
+    own = [Sample(example.trimmed.pixels, example.crop.text) for example in held]
     synthetic = synthetic_set(replay_settings(config, 0), config, (), round(min(max(2 * seconds, 30), 300)))
     return [ValidationSet("held out", Protocol.EXACT, own), synthetic]
 
@@ -154,12 +161,10 @@ def _right(reader: Reader, trial: _Trial) -> list[bool]:
 
 def _history(base: ModelFolder, data: Sequence[Path], crops: int) -> dict[str, Any]:
     names = [encodable(path.resolve().name) for path in data]
-    credit = (
-        f"Then fine-tuned on {crops:,} crops from {', '.join(f'`{name}`' for name in names)}, whose terms apply too. "
-        "Words that recur in their labels are in the word table."
-    )
+    listed = ", ".join(f"`{name}`" for name in names)
+    credit = f"Then fine-tuned on {crops:,} crops from {listed}, whose terms apply too."
     return base.training | {
-        "recipe": "wildread finetune",
+        "recipe": _RECIPE,
         "real_sets": sorted({*base.training["real_sets"], *(Path(name).stem for name in names)}),
         "credit": f"{base.training['credit']}\n\n{credit}".strip(),
     }

@@ -1,4 +1,4 @@
-"""The samples of a fine-tuning run: the user's crops, and drawn text that keeps general reading."""
+"""The samples of a fine-tuning run: the user's crops, and synthetic text that keeps general reading."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ FONTS = Path(__file__).resolve().parents[2] / "fonts"
 _AS_IT_IS = 0.15
 """The share of the user's samples that aren't augmented, since blur can wipe out a decimal point."""
 _OTHER_SHAPES = 0.4
-"""The chance of keeping a drawn sample whose shape none of the user's crops has."""
+"""The chance of keeping a synthetic sample whose shape none of the user's crops has."""
 
 
 def replay_settings(config: RecogniserConfig, own_share: float) -> DataSettings:
