@@ -8,13 +8,13 @@ import numpy as np
 
 from wildread.imaging.neighbours import Neighbours
 from wildread.imaging.region import TextRegion
+from wildread.imaging.tilt import page_tilt
 
 Span = tuple[float, float]
 
 _WIDEST_GAP = 1.6
 """Between the words of a line, in heights."""
 _MOST_UNEQUAL = 2.3
-_NUDGES, _SAME_ROW = np.radians(np.arange(-30, 31) / 10), (0.1, 0.2, 0.3, 0.4)
 _PROSE_LINES, _PROSE_WORDS = 3, 3.5
 """Columns of this many lines, of this many words on average, are read one by one. A table is read by rows."""
 
@@ -23,7 +23,7 @@ def arrange(regions: Sequence[TextRegion]) -> list[list[int]]:
     """The lines in order, each as the numbers of its words in order."""
     if not regions:
         return []
-    tilt, lines = _tilt(regions), []
+    tilt, lines = page_tilt(regions), []
     level = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
     for words in _chains(regions):
         points = np.vstack([regions[word].outline for word in words]) @ level
@@ -32,28 +32,6 @@ def arrange(regions: Sequence[TextRegion]) -> list[list[int]]:
             _Line(words, points[:, 0].min(), points[:, 0].max(), middle, max(regions[w].height for w in words))
         )
     return [line.words for line in _in_order(lines)]
-
-
-def _tilt(regions: Sequence[TextRegion]) -> float:
-    """The way that most of the text runs, then turned a little so that the most words fall into rows.
-
-    A word's own way is a degree or two out, which is a whole row across a wide table.
-    """
-    ways = np.array([region.way for region in regions])
-    lengths = np.array([region.length for region in regions])
-    some = ways[:: len(ways) // 200 + 1]
-    usual = some[(np.clip(some @ ways.T, 0, 1) ** 20 @ lengths).argmax()]
-    x, y = (lengths * (ways @ usual > 0.95)) @ ways
-    middles = np.array([region.outline.mean(0) for region in regions])
-    middles = (middles - middles[0]) / np.median([region.height for region in regions])
-
-    def in_rows(nudge: float) -> float:
-        tilt = math.atan2(y, x) + nudge
-        depths = np.sort(middles @ [-math.sin(tilt), math.cos(tilt)])
-        pairs = sum((depths.searchsorted(depths + near) - np.arange(len(depths)) - 1).sum() for near in _SAME_ROW)
-        return float(pairs) - abs(nudge)
-
-    return math.atan2(y, x) + float(max(_NUDGES, key=in_rows))
 
 
 def _chains(regions: Sequence[TextRegion]) -> list[list[int]]:

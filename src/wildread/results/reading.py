@@ -1,8 +1,10 @@
-"""What reading returns: frozen dataclasses of plain Python values."""
+"""The text of a word, a line or a crop."""
 
 import math
 from dataclasses import dataclass, field
 from typing import Any
+
+from wildread.results.notebook import Pictured, figure
 
 Polygon = list[tuple[float, float]]
 """Corners in the pixels of the image as a viewer shows it, clockwise from the text's own top left."""
@@ -28,14 +30,14 @@ class Alternative:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Reading(Pictured):
     text: str
     confidence: float
     """The chance that `text` is right, letter case aside. 0 for no text, or no match."""
     polygon: Polygon
     angle: int = 0
     """How far the text is turned counter-clockwise in the image: 0, 90, 180 or 270."""
-    chars: list[Char] = field(default_factory=list, repr=False)
+    chars: list[Char] = field(default_factory=list)
     """One for each character of `text`, spaces too."""
     alternatives: list[Alternative] = field(default_factory=list)
     """The runners-up, likeliest first. A sure reading has none."""
@@ -56,39 +58,16 @@ class Reading:
             "alternatives": [alternative.to_dict() for alternative in self.alternatives],
         }
 
+    def __str__(self) -> str:
+        return self.text
 
-@dataclass(frozen=True)
-class Scene:
-    """The text of a whole photo."""
+    def __repr__(self) -> str:
+        box = f", box={self.box}" if self.polygon else ""
+        return f"<Reading {abridged(self.text)}, confidence={self.confidence:g}{box}>"
 
-    lines: list[Reading]
-    """In reading order. A line's text is its words', with a space between."""
-    words: list[Reading]
-    """In reading order."""
-    line_numbers: list[int] = field(repr=False)
-    """For each word, its index in `lines`."""
-    unread: list[Polygon] = field(default_factory=list, kw_only=True)
-    """The outlines of what looks like text but couldn't be read."""
-    size: tuple[int, int]
-    """The photo's width and height."""
-    page: int | None = None
-    """Its number, from 1, if it came from `read_pages`."""
+    def _repr_html_(self) -> str | None:
+        return self._picture and figure(self._picture, self.box[2:], [], f"{self.text}\n{self.confidence:.0%} sure")
 
-    @property
-    def text(self) -> str:
-        return "\n".join(line.text for line in self.lines)
 
-    @property
-    def confidence(self) -> float:
-        """That of the least sure word, or 0 without one."""
-        return min((word.confidence for word in self.words), default=0.0)
-
-    def to_dict(self) -> dict[str, Any]:
-        return ({} if self.page is None else {"page": self.page}) | {
-            "text": self.text,
-            "confidence": self.confidence,
-            "size": list(self.size),
-            "words": [word.to_dict() | {"line": n} for word, n in zip(self.words, self.line_numbers, strict=True)],
-            "lines": [line.to_dict() for line in self.lines],
-            "unread": [[list(point) for point in polygon] for polygon in self.unread],
-        }
+def abridged(text: str, most: int = 60) -> str:
+    return repr(text if len(text) <= most else text[: most - 3] + "...")

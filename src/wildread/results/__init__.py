@@ -1,0 +1,6 @@
+"""What reading returns: frozen dataclasses of plain Python values, which search, lay out and show themselves."""
+
+from wildread.results.reading import Alternative, Char, Polygon, Reading
+from wildread.results.scene import Scene
+
+__all__ = ["Alternative", "Char", "Polygon", "Reading", "Scene"]
