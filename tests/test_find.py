@@ -3,6 +3,8 @@ import re
 from dataclasses import replace
 
 import pytest
+from helpers import ROOT, draw
+from PIL import Image
 from typeset import scene_from
 
 from wildread import Alternative, ConstraintError
@@ -46,7 +48,8 @@ def test_part_of_a_longer_number_or_word_is_no_match(line, pattern):
 
 
 @pytest.mark.parametrize(
-    "line", ["-5.00", "- 5.00", "-  5.00", "-$5.00", "$-5.00", "- RM 5.00", "-RM5.00", "RM-5.00", "Coupon-5.00", "(-5.00)"]
+    "line",
+    ["-5.00", "- 5.00", "-  5.00", "-$5.00", "$-5.00", "- RM 5.00", "-RM5.00", "RM-5.00", "Coupon-5.00", "(-5.00)"],
 )
 def test_a_minus_is_never_dropped(line):
     assert texts(line, PRICE) == texts(line, allow="0123456789.") == texts(line, lexicon=["5.00"]) == []
@@ -124,3 +127,23 @@ def test_a_match_in_any_text_fits_its_pattern(seed):
     line = "".join(rng.choices("0123 .,-$RMa(\ufffd\n", k=80))
     for pattern in (SIGNED, r"\d+", r"[A-Z]+ ?-?\d+", r"\S+"):
         assert all(re.fullmatch(pattern, text) for text in texts(line, pattern))
+
+
+def test_the_table_in_the_docs_is_true():
+    rows = re.findall(
+        r"^\| `(.*?)` \| `(.*?)` \|(.*?)\|.*\|$", (ROOT / "docs/photos.md").read_text("utf-8"), re.MULTILINE
+    )
+    assert len(rows) > 5
+    for line, pattern, found in rows:
+        assert texts(line, pattern) == re.findall("`(.*?)`", found)
+
+
+@pytest.mark.parametrize("tilt", [0, 9])
+def test_the_recipe_for_a_total(tmp_path, monkeypatch, capsys, tilt):
+    rows = {"Kettle": "90.00", "Sub Total": "90.00", "TOTAL": "RM96.20", "Cash": "100.00", "Total tax": "6.20"}
+    receipt = draw("\n".join(f"{label:20}{amount:>8}" for label, amount in rows.items()), "DejaVuSansMono", margin=60)
+    receipt.rotate(tilt, Image.Resampling.BICUBIC, True, fillcolor="white").save(tmp_path / "receipt.jpg")
+    monkeypatch.chdir(tmp_path)
+    recipe = (ROOT / "docs/recipes.md").read_text("utf-8").partition("## A receipt's total")[2]
+    exec(re.search(r"```python\n(.*?)```", recipe, re.DOTALL)[1], {})
+    assert capsys.readouterr().out == "96.20\n"

@@ -74,7 +74,9 @@ def test_a_sideways_note_comes_after_the_page():
 def test_every_word_is_kept_whatever_its_shape(seed):
     rng = random.Random(seed)
     reach = rng.choice([0, 1, 500])
-    outlines = [[(rng.uniform(0, reach), rng.uniform(0, reach)) for _ in range(rng.choice([4, 8]))] for _ in range(seed)]
+    outlines = [
+        [(rng.uniform(0, reach), rng.uniform(0, reach)) for _ in range(rng.choice([4, 8]))] for _ in range(seed)
+    ]
     words = [Reading(f"Ж\ufffd{n}.50A", 1, outline) for n, outline in enumerate(outlines)]
     text = Scene(words, words, list(range(seed)), (500, 500)).layout_text()
     assert sorted(text.split()) == sorted(word.text for word in words)

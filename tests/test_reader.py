@@ -17,7 +17,7 @@ import torch
 from helpers import draw, encode, font
 from PIL import Image, ImageFilter
 
-from wildread import ImageError, ModelError, Reader
+from wildread import ImageError, ModelError, Reader, WildreadError
 from wildread.imaging.crop import Crop
 from wildread.modelzoo.folder import SHIPPED, locate
 from wildread.synth.generator import Generator
@@ -286,3 +286,8 @@ def test_broken_model_folders_are_named(tmp_path):
     (folder / "config.json").write_text('{"format": 2}')
     with pytest.raises(ModelError, match="needs a newer wildread"):
         Reader(folder)
+
+
+def test_a_list_of_languages_is_not_taken_for_a_model():
+    with pytest.raises(WildreadError, match=r"Reader\(languages=\['en'\]\)"):
+        Reader(["en"])

@@ -55,6 +55,8 @@ class Reader:
         rotate: bool = True,
         decoding: str = "full",
     ) -> None:
+        if isinstance(model, list | tuple | set):
+            raise WildreadError(f"the first argument is a model; for languages, use Reader(languages={list(model)!r})")
         _check_threads(threads)
         if decoding not in list(Decoding):
             raise WildreadError(f"decoding is one of {', '.join(Decoding)}, not {decoding!r}")
@@ -106,9 +108,10 @@ class Reader:
         min_confidence: float = 0,
     ) -> Scene:
         """Find and read the text in a photo. Constraints pick out the words, or runs of words, that match."""
-        constraints: dict[str, Any] = {"allow": allow, "pattern": pattern, "lexicon": lexicon}
-        read = self.scene_reader(min_confidence=min_confidence, threads=self.threads, **constraints)
-        return read(image, name_of(image))
+        _check_chance(min_confidence)
+        constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
+        with open_one_page(image, name_of(image)) as document:
+            return self._read_page(document, None, constraint, min_confidence)
 
     def read_pages(
         self,
@@ -126,15 +129,17 @@ class Reader:
         def scenes() -> Iterator[Scene]:
             with open_document(document) as opened:
                 for page in range(1, opened.count + 1):
-                    yield replace(self._read_page(opened, page, constraint, min_confidence, self.threads), page=page)
+                    yield self._read_page(opened, page, constraint, min_confidence)
 
         return scenes()
 
     def _read_page(
-        self, document: Document, page: int, constraint: Constraint | None, min_confidence: float, threads: int
+        self, document: Document, page: int | None, constraint: Constraint | None, min_confidence: float
     ) -> Scene:
-        with self.budget.holding(document.size(page)):
-            return self.pipeline.read(document.pixels(page), constraint, min_confidence, threads)
+        with self.budget.holding(document.size(page or 1)):
+            pixels = document.pixels(page or 1)
+            scene = self.pipeline.read(pixels, constraint, min_confidence, self.threads)
+            return replace(scene, page=page)._with_picture(pixels)
 
     def scene_reader(
         self,
@@ -149,11 +154,11 @@ class Reader:
         constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
         _check_chance(min_confidence)
         _check_threads(threads)
-        _ = self.pipeline  # so that a broken detector shows now
+        pipeline = self.pipeline
 
         def read(image: ImageLike, name: str) -> Scene:
-            with open_one_page(image, name) as document:
-                return self._read_page(document, 1, constraint, min_confidence, threads)
+            with open_one_page(image, name) as document, self.budget.holding(document.size(1)):
+                return pipeline.read(document.pixels(1), constraint, min_confidence, threads)
 
         return read
 
@@ -173,7 +178,9 @@ class Reader:
             pattern: a regular expression that the whole text must match.
             lexicon: the only texts to return, matched without regard to letter case.
         """
-        return self.crop_reader(allow=allow, pattern=pattern, lexicon=lexicon)(image, name_of(image))
+        read, name = self.crop_reader(allow=allow, pattern=pattern, lexicon=lexicon), name_of(image)
+        pixels = load_crop(image, name)
+        return read(pixels, name)._with_picture(pixels)
 
     def read_crops(
         self,

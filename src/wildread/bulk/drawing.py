@@ -12,13 +12,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from wildread.imaging.load import ImageLike
 from wildread.results import Reading, Scene
+from wildread.results.notebook import clear_of, colour_of
 from wildread.sources.document import open_document
 from wildread.sources.walk import absolute
 
 _ENDING = re.compile(r"\.drawn(\.\d+)?\.jpg$")
-COLOURS = ((0.9, (0, 135, 70)), (0.5, (200, 110, 0)), (0.0, (215, 30, 50)))
-"""The least confidence for green, amber and red."""
-_FONT = Path(__file__).resolve().parents[1] / "fonts" / "roboto-slab" / "RobotoSlab-Bold.otf"
+_FONT = Path(__file__).resolve().parents[1] / "fonts" / "dejavu" / "DejaVuSansMono-Bold.ttf"
 _SMALLEST_SIDE, _LARGEST_SIDE = 480, 65_000  # room for labels; JPEG's limit
 _CELL = 4
 """Taken space is mapped in squares of this many pixels."""
@@ -39,29 +38,33 @@ def draw(image: ImageLike, result: Scene | Reading) -> Image.Image:
         picture.paste(low, (0, margin))
 
     words = [word for word in (result.words if isinstance(result, Scene) else [result]) if word.text]
-    outlines = [np.array(word.polygon) * zoom + (0, margin) for word in words]
-    sizes = [int(np.clip(0.6 * np.linalg.norm(points[0] - points[-1]), 11, largest_type)) for points in outlines]
+    words += [Reading("\ufffd", 0, polygon) for polygon in (result.unread if isinstance(result, Scene) else ())]
+    sizes = [int(np.clip(0.6 * zoom * _row_height(word), 11, largest_type)) for word in words]
+    rooms = [size / 8 / zoom if isinstance(result, Scene) else 0 for size in sizes]  # a crop's outline is its edge
+    outlines = [np.array(clear_of(w.polygon, room)) * zoom + (0, margin) for w, room in zip(words, rooms, strict=True)]
     pen, space = ImageDraw.Draw(picture), _Space(*picture.size)
     for word, points, size in zip(words, outlines, sizes, strict=True):
-        pen.line([*map(tuple, points), tuple(points[0])], _colour(word), max(1, size // 8), "curve")
+        pen.line([*map(tuple, points), tuple(points[0])], colour_of(word.confidence), max(1, size // 8), "curve")
         space.take(*points.min(0), *points.max(0))
     for word, points, size in zip(words, outlines, sizes, strict=True):
         font = label_font(size)
         width, height = font.getlength(word.text) + size / 2, 1.2 * size
         x, y = space.beside(points, width, height)
-        pen.rectangle((x, y, x + width, y + height), _colour(word))
+        pen.rectangle((x, y, x + width, y + height), colour_of(word.confidence))
         pen.text((x + width / 2, y + height / 2), word.text, "white", font, anchor="mm")
     return picture
 
 
 @lru_cache(64)
 def label_font(size: int) -> ImageFont.FreeTypeFont:
-    """From the package, as Pillow's own font has no accents, Greek or Cyrillic."""
-    return ImageFont.truetype(_FONT, size)
+    """It has all the shipped models' letters and marks, and tells O from 0 and l from I."""
+    return ImageFont.truetype(_FONT, size, layout_engine=ImageFont.Layout.BASIC)
 
 
-def _colour(word: Reading) -> tuple[int, int, int]:
-    return next(colour for least, colour in COLOURS if word.confidence >= least)
+def _row_height(word: Reading) -> float:
+    """A word's own polygon may be as low as a dash."""
+    polygon = word.chars[0].polygon if word.chars else word.polygon
+    return math.dist(polygon[0], polygon[-1])
 
 
 class _Space:

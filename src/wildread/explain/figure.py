@@ -1,16 +1,14 @@
 """Lay an explanation out on one sheet."""
 
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from wildread.bulk.drawing import label_font
 from wildread.explain.explainer import Explanation
 from wildread.explain.panels import Panel, Tile, crop_picture, panels
 
-_FONT = Path(__file__).resolve().parents[1] / "fonts" / "courier-prime" / "CourierPrime.otf"
-"""It tells O from 0 and l from I. Pillow's own font has no accents."""
+_TYPE_SIZE = 20
 _WIDTH, _MARGIN, _GAP, _LINE = 1280, 24, 10, 28
 _INK, _FAINT = "#16181d", "#555c68"
 
@@ -32,7 +30,7 @@ def draw_figure(explanation: Explanation) -> Image.Image:
     pen = ImageDraw.Draw(sheet)
     for left, top, content, colour in pieces:
         if isinstance(content, str):
-            pen.text((left, top), content, colour, _font())
+            pen.text((left, top), content, colour, label_font(_TYPE_SIZE))
         else:
             sheet.paste(content, (left, top))
     return sheet
@@ -58,7 +56,7 @@ def _laid_out(groups: list[Panel]) -> Iterator[_Piece]:
 
 
 def _width(content: str | Image.Image) -> int:
-    return round(_font().getlength(content)) if isinstance(content, str) else content.width
+    return round(label_font(_TYPE_SIZE).getlength(content)) if isinstance(content, str) else content.width
 
 
 def _wrapped(text: str) -> Iterator[str]:
@@ -71,12 +69,9 @@ def _wrapped(text: str) -> Iterator[str]:
     yield line
 
 
-@cache
-def _font() -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(_FONT, 20, layout_engine=ImageFont.Layout.BASIC)
-
-
 def _drawable(text: str) -> str:
     """A character that the font lacks is given by its code point, not as an empty box."""
-    box = bytes(_font().getmask("\uffff"))
-    return "".join(f"<U+{ord(c):04X}>" if c != " " and bytes(_font().getmask(c)) == box else c for c in text)
+    box = bytes(label_font(_TYPE_SIZE).getmask("\uffff"))
+    return "".join(
+        f"<U+{ord(c):04X}>" if c != " " and bytes(label_font(_TYPE_SIZE).getmask(c)) == box else c for c in text
+    )

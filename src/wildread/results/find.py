@@ -10,7 +10,7 @@ import numpy as np
 
 from wildread.errors import ConstraintError
 from wildread.imaging.region import TextRegion, box_corners, polygon_of
-from wildread.results.reading import Alternative, Char, Reading
+from wildread.results.reading import Alternative, Char, Polygon, Reading
 from wildread.text.alphabet import Alphabet
 from wildread.text.constraints import Constraint, constrain
 from wildread.text.spans import LONGEST_RUN, WIDE_GAP, Span, SpanFinder
@@ -107,13 +107,13 @@ def _is_likely(other: Alternative, word: Reading) -> bool:
 
 def _changed(word: Reading, other: Alternative) -> Reading:
     rivals = [rival for rival in word.alternatives if rival.confidence <= other.confidence]
-    changed = Reading(other.text, other.confidence, word.polygon, word.angle, [], rivals)
-    return replace(changed, chars=list(_respelt(chars_of(word), other.text)) if len(other.text) == len(word.text) else [])
+    chars = list(_respelt(chars_of(word), other.text))
+    return Reading(other.text, other.confidence, word.polygon, word.angle, chars, rivals)
 
 
 def _reading(words: Sequence[Reading], span: Span, constraint: Constraint) -> Reading:
     """A match is as sure as all of its words."""
-    run, chars, start = [], list[Char](), 0
+    run, chars, start = list[Reading](), list[Char](), 0
     for word in words:
         if start < span.stop and span.start < start + len(word.text):
             own = chars_of(word)[max(span.start - start, 0) : span.stop - start]
@@ -127,7 +127,7 @@ def _reading(words: Sequence[Reading], span: Span, constraint: Constraint) -> Re
     if len(run) == 1 and len(chars) == len(run[0].text):
         others = {constraint.render(other.text): other.confidence for other in reversed(run[0].alternatives)}
     else:
-        polygon = polygon_of(_along([TextRegion.of_corners(np.array(char.polygon)) for char in chars]).outline)
+        polygon = outline_of(chars)
     alternatives = [Alternative(text, chance) for text, chance in others.items() if text and text != span.text]
     return Reading(
         span.text,
@@ -141,6 +141,10 @@ def _reading(words: Sequence[Reading], span: Span, constraint: Constraint) -> Re
 
 def _along(regions: Sequence[TextRegion]) -> TextRegion:
     return TextRegion(np.vstack([r.top for r in regions]), np.vstack([r.bottom for r in regions])).boxed_if_straight()
+
+
+def outline_of(chars: Sequence[Char]) -> Polygon:
+    return polygon_of(_along([TextRegion.of_corners(np.array(char.polygon)) for char in chars]).outline)
 
 
 def chars_of(word: Reading) -> Sequence[Char]:
@@ -158,5 +162,6 @@ def _respelt(chars: Sequence[Char], text: str) -> Iterator[Char]:
     for number, character in enumerate(text):
         while len(chars) - position > len(text) - number and chars[position].text.lower() != character.lower():
             position += 1
-        yield replace(chars[min(position, len(chars) - 1)], text=character)
-        position += character not in " -" or chars[min(position, len(chars) - 1)].text in " -" or len(text) == len(chars)
+        char = chars[min(position, len(chars) - 1)]
+        yield replace(char, text=character)
+        position += character not in " -" or char.text in " -"  # a lexicon may spell with a space that isn't there

@@ -14,8 +14,8 @@ from wildread.imaging.region import TextRegion
 
 COLOURS = ((0.9, (0, 135, 70)), (0.5, (200, 110, 0)), (0.0, (215, 30, 50)))
 """The least confidence for green, amber and red."""
-_MOST_PIXELS, _LONGEST_SIDE = 1e6, 8000
-"""Of the picture that a result keeps. Ten-point print on A4 stays legible."""
+_MOST_PIXELS, _LONGEST_SIDE = 1.7e6, 8000
+"""Of the picture that a result keeps. It is shrunk by a whole factor, which is quick."""
 _WIDEST_SHOWN, _CLEARANCE = 900, 1.5
 """In the screen's pixels: the figure's width, and the room between a word and its outline."""
 
@@ -29,13 +29,12 @@ class Pictured:
 
     __slots__ = ("_jpeg",)
 
-    def _keep_picture(self, pixels: Pixels) -> Self:
+    def _with_picture(self, pixels: Pixels) -> Self:
         height, width = pixels.shape[:2]
-        scale = min(math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height), 1)
-        stride = max(int(0.5 / scale), 1)  # spares a copy of a huge image
-        size = math.ceil(width * scale), math.ceil(height * scale)
+        factor = math.ceil(max(math.sqrt(width * height / _MOST_PIXELS), max(width, height) / _LONGEST_SIDE))
+        stride = max(factor // 3, 1)  # spares a copy of a huge image
         file = io.BytesIO()
-        Image.fromarray(pixels[::stride, ::stride]).resize(size, Image.Resampling.HAMMING).save(file, "JPEG", quality=60)
+        Image.fromarray(pixels[::stride, ::stride]).reduce(math.ceil(factor / stride)).save(file, "JPEG", quality=55)
         object.__setattr__(self, "_jpeg", file.getvalue())
         return self
 

@@ -66,7 +66,8 @@ class Reading(Pictured):
         return f"<Reading {abridged(self.text)}, confidence={self.confidence:g}{box}>"
 
     def _repr_html_(self) -> str | None:
-        return self._picture and figure(self._picture, self.box[2:], [], f"{self.text}\n{self.confidence:.0%} sure")
+        caption = f"{self.text}\n{self.confidence:.0%} sure"
+        return figure(self._picture, self.box[2:], [], caption) if self._picture else None
 
 
 def abridged(text: str, most: int = 60) -> str:

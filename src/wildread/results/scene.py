@@ -25,6 +25,8 @@ class Scene(Pictured):
     """The outlines of what looks like text but couldn't be read."""
     size: tuple[int, int]
     """The photo's width and height."""
+    page: int | None = None
+    """Its number, from 1, if it came from `read_pages`."""
 
     @property
     def text(self) -> str:
@@ -64,7 +66,7 @@ class Scene(Pictured):
         return [match for line in find(self.words_by_line(), constraint) for match in line]
 
     def to_dict(self) -> dict[str, Any]:
-        return {
+        return ({} if self.page is None else {"page": self.page}) | {
             "text": self.text,
             "confidence": self.confidence,
             "size": list(self.size),
@@ -81,6 +83,7 @@ class Scene(Pictured):
 
     def __repr__(self) -> str:
         counts = f"words={len(self.words)}, lines={len(self.lines)}, unread={len(self.unread)}"
+        counts += f", page={self.page}" if self.page else ""
         return f"<Scene {abridged(self.text)}, confidence={self.confidence:g}, {counts}, size={self.size}>"
 
     def _repr_html_(self) -> str:

@@ -8,6 +8,7 @@ from wildread.writers.base import Writer
 
 class Format(StrEnum):
     TEXT = "text"
+    LAYOUT = "layout"
     JSONL = "jsonl"
     CSV = "csv"
     HOCR = "hocr"

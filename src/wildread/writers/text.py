@@ -1,6 +1,7 @@
 """Plain text."""
 
 from wildread.escaping import printable
+from wildread.results import Reading, Scene
 from wildread.writers.row import Row
 from wildread.writers.stream import StreamWriter
 
@@ -13,7 +14,10 @@ class TextWriter(StreamWriter):
         if row.result is None:
             return start
         name = f"{row.path}#page={row.page}" if row.page else row.path
-        return start + text_row(row.result.text, name if self.named else None)
+        return start + text_row(self.text_of(row.result), name if self.named else None)
+
+    def text_of(self, result: Scene | Reading) -> str:
+        return result.text
 
 
 def text_row(text: str, name: str | None) -> str:
