@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +14,29 @@ from wildread.imaging.region import TextRegion, box_corners, polygon_of
 from wildread.results.reading import Alternative, Char, Polygon, Reading
 from wildread.text.alphabet import Alphabet
 from wildread.text.constraints import Constraint, constrain
-from wildread.text.spans import LONGEST_RUN, WIDE_GAP, Span, SpanFinder
+from wildread.text.spans import LONGEST_RUN, WIDE_GAP, SpanFinder
 
-LEAST_CONFIDENCE = 0.1
+_MOST_ALTERNATIVES = 4
+_LEAST_CONFIDENCE = 0.1
 """A runner-up under this is some other text forced to fit."""
 _WIDEST_SPACE = 1.7
 """In characters' widths."""
 _BLOCKS = (0x20, 0x24F), (0x370, 0x3FF), (0x400, 0x482), (0x48A, 0x4FF), (0x2030, 0x2030), (0x2070, 0x20BF)
 _COMMON = "".join(c for first, last in _BLOCKS for c in map(chr, range(first, last + 1)) if c.isprintable()) + "•→№™"
+
+
+class _Match(NamedTuple):
+    text: str
+    words: Sequence[Reading]
+    numbers: range
+    """Of the words, in their line."""
+    start: int
+    """In the first word, as `stop` is in the last."""
+    stop: int
+
+    @property
+    def confidence(self) -> float:
+        return math.prod(word.confidence for word in self.words)
 
 
 def constraint_for(
@@ -37,16 +53,16 @@ def constraint_for(
 
 def find(lines: Sequence[Sequence[Reading]], constraint: Constraint) -> list[list[Reading]]:
     """The matches of each line, which is given as its words."""
-    found = [[_reading(words, span, constraint) for words, span in _matches(line, constraint)] for line in lines]
+    found = [[_reading(match, constraint) for match in _matches(line, constraint)] for line in lines]
     taken = -1
     for number, (upper, lower) in enumerate(itertools.pairwise(lines)):
         if number == taken or found[number] or found[number + 1] or not _two_rows(upper, lower):
             continue
-        for words, span in _matches([*upper, *lower], constraint, spaced=True):
-            if span.start < len(words[0].text) and span.stop > len(_text(words[:-1])):
-                around = TextRegion.around([point for word in words for point in word.polygon])
+        for match in _matches([*upper, *lower], constraint, spaced=True):
+            if len(match.words) == len(upper) + len(lower):
+                around = TextRegion.around([point for word in match.words for point in word.polygon])
                 polygon = polygon_of(around.turned(-upper[0].angle // 90).outline)
-                found[number], taken = [replace(_reading(words, span, constraint), polygon=polygon)], number + 1
+                found[number], taken = [replace(_reading(match, constraint), polygon=polygon)], number + 1
     return found
 
 
@@ -58,36 +74,30 @@ def _two_rows(upper: Sequence[Reading], lower: Sequence[Reading]) -> bool:
     return math.dist(one.place([0.5, 1])[0], other.place([0.5, 0])[0]) < 1.5 * max(one.height, other.height)
 
 
-def _matches(
-    line: Sequence[Reading], constraint: Constraint, spaced: bool = False
-) -> list[tuple[Sequence[Reading], Span]]:
-    """Each match with the words that it counts from. A word in no match may be changed for a runner-up."""
-    gaps = [" " if spaced or _is_space(*pair) else WIDE_GAP for pair in itertools.pairwise(line)]
-    starts = [0, *itertools.accumulate(len(word.text) + 1 for word in line)]
-    owners = [number for number, word in enumerate(line) for _ in range(len(word.text) + 1)]
-    spans = SpanFinder(_text(line, gaps), constraint).spans()
-    found = {(owners[span.start], span.start - starts[owners[span.start]]): (line, span) for span in spans}
-    used = {owners[at] for _, span in found.values() for at in range(span.start, span.stop)}
-
+def _matches(line: Sequence[Reading], constraint: Constraint, spaced: bool = False) -> list[_Match]:
+    """A word that is in no match may be changed for a runner-up."""
+    gaps = [" " if spaced or _is_space(*pair) else WIDE_GAP for pair in itertools.pairwise(line)] + [""]
+    found = list(_as_read(line, gaps, constraint))
+    used = {number for match in found for number in match.numbers}
     changes = [(n, other) for n, word in enumerate(line) for other in word.alternatives if _is_likely(other, word)]
     for number, other in sorted(changes, key=lambda change: -change[1].confidence):
         if number in used:
             continue
         first, last = max(number - LONGEST_RUN, 0), number + LONGEST_RUN + 1
         words = [*line[first:number], _changed(line[number], other), *line[number + 1 : last]]
-        places = [(n, at) for n, word in enumerate(words, first) for at in range(len(word.text) + 1)]
-        for span in SpanFinder(_text(words, gaps[first : last - 1]), constraint).spans():
-            run = range(places[span.start][0], places[span.stop][0] + 1)
-            likely = math.prod(words[n - first].confidence for n in run) >= LEAST_CONFIDENCE
-            if number in run and used.isdisjoint(run) and likely:
-                found[places[span.start]] = words, span
-                used.update(run)
-    return [found[place] for place in sorted(found)]
+        for match in _as_read(words, gaps[first:last], constraint, first):
+            if number in match.numbers and used.isdisjoint(match.numbers) and match.confidence >= _LEAST_CONFIDENCE:
+                found.append(match)
+                used.update(match.numbers)
+    return sorted(found, key=lambda match: (match.numbers.start, match.start))
 
 
-def _text(words: Sequence[Reading], gaps: Sequence[str] | None = None) -> str:
-    after = [*(gaps or " " * (len(words) - 1)), ""]
-    return "".join(word.text + gap for word, gap in zip(words, after, strict=False))
+def _as_read(words: Sequence[Reading], gaps: Sequence[str], constraint: Constraint, first: int = 0) -> Iterator[_Match]:
+    places = [(number, at) for number, word in enumerate(words) for at in range(len(word.text) + 1)]
+    line = "".join(word.text + gap for word, gap in zip(words, gaps, strict=False))
+    for span in SpanFinder(line, constraint).spans():
+        (one, start), (other, stop) = places[span.start], places[span.stop]
+        yield _Match(span.text, words[one : other + 1], range(first + one, first + other + 1), start, stop)
 
 
 def _is_space(left: Reading, right: Reading) -> bool:
@@ -102,7 +112,7 @@ def _is_space(left: Reading, right: Reading) -> bool:
 def _is_likely(other: Alternative, word: Reading) -> bool:
     keeps_minus = all(test(other.text, "-") >= test(word.text, "-") for test in (str.startswith, str.endswith))
     keeps_minus &= not re.search(r"-\D{0,3}\d+[.,]\d", word.text) or "-" in other.text
-    return bool(other.text) and other.confidence >= LEAST_CONFIDENCE and keeps_minus
+    return bool(other.text) and other.confidence >= _LEAST_CONFIDENCE and keeps_minus
 
 
 def _changed(word: Reading, other: Alternative) -> Reading:
@@ -111,31 +121,25 @@ def _changed(word: Reading, other: Alternative) -> Reading:
     return Reading(other.text, other.confidence, word.polygon, word.angle, chars, rivals)
 
 
-def _reading(words: Sequence[Reading], span: Span, constraint: Constraint) -> Reading:
-    """A match is as sure as all of its words."""
-    run, chars, start = list[Reading](), list[Char](), 0
-    for word in words:
-        if start < span.stop and span.start < start + len(word.text):
-            own = chars_of(word)[max(span.start - start, 0) : span.stop - start]
-            if run:
-                left, right = chars[-1].polygon, own[0].polygon
-                chars.append(Char(" ", word.confidence, [left[1], right[0], right[3], left[2]]))
-            run.append(word)
-            chars += own
-        start += len(word.text) + 1
-    polygon, others = run[0].polygon, {}
-    if len(run) == 1 and len(chars) == len(run[0].text):
-        others = {constraint.render(other.text): other.confidence for other in reversed(run[0].alternatives)}
-    else:
-        polygon = outline_of(chars)
-    alternatives = [Alternative(text, chance) for text, chance in others.items() if text and text != span.text]
+def _reading(match: _Match, constraint: Constraint) -> Reading:
+    first, last = match.words[0], match.words[-1]
+    chars = list(chars_of(first))
+    for word in match.words[1:]:
+        own = chars_of(word)
+        left, right = chars[-1].polygon, own[0].polygon
+        chars += [Char(" ", word.confidence, [left[1], right[0], right[3], left[2]]), *own]
+    chars = chars[match.start : len(chars) - len(last.text) + match.stop]
+    whole_word = len(match.words) == 1 and len(chars) == len(first.text)
+    rivals = sorted(first.alternatives, key=lambda other: other.confidence) if whole_word else []
+    others = {constraint.render(other.text): other.confidence for other in rivals}
+    alternatives = [Alternative(text, chance) for text, chance in others.items() if text and text != match.text]
     return Reading(
-        span.text,
-        round(math.prod(word.confidence for word in run), 4),
-        polygon,
-        run[0].angle,
-        list(_respelt(chars, span.text)),
-        sorted(alternatives, key=lambda other: -other.confidence),
+        match.text,
+        round(match.confidence, 4),
+        first.polygon if whole_word else outline_of(chars),
+        first.angle,
+        list(_respelt(chars, match.text)),
+        sorted(alternatives, key=lambda other: -other.confidence)[:_MOST_ALTERNATIVES],
     )
 
 

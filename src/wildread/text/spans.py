@@ -11,6 +11,8 @@ WIDE_GAP = "\t"
 """Stands in a line for a gap that is wider than a space, such as that between two columns."""
 LONGEST_RUN = 8
 """In words."""
+_LONGEST_UNIT = 32
+"""How many characters may lie between a minus and its number, or a currency and its minus."""
 
 _LETTER, _INK = r"[^\W\d_]", r"[\w\ufffd]"
 _SIGNS = "$£€¥₹₽₺₴¢¤"
@@ -100,10 +102,14 @@ class SpanFinder:
                         break
 
     def _minus(self, match: re.Match[str]) -> _Minus:
-        at, before = match.start(), self._line[max(match.start() - 12, 0) : match.start()]
+        at, before = match.start(), self._line[max(match.start() - _LONGEST_UNIT, 0) : match.start()]
         in_code = re.search(r"\d\w*$", before)  # 51F-123.45
         money = match["unit"] or _CURRENCY_BEFORE.search(before) or _CURRENCY_AFTER.match(self._line, match.end())
         return _Minus(at, match.span("number"), bool(not in_code and (money or re.search("[.,]", match["number"]))))
+
+    def _minuses_in(self, start: int, stop: int) -> list[_Minus]:
+        first, last = (bisect.bisect_left(self._minuses, at, key=lambda minus: minus.at) for at in (start, stop))
+        return self._minuses[first:last]
 
     def _stops(self, start: int) -> list[int]:
         last_gap = bisect.bisect(self._gaps, start) + LONGEST_RUN - 1
@@ -141,19 +147,17 @@ class SpanFinder:
         return whole or any(character.isalnum() or character in _SIGNS for character in shown)
 
     def _drops_minus(self, start: int, stop: int, text: str) -> bool:
-        first = bisect.bisect_left(self._minuses, start, key=lambda minus: minus.at)
-        last = bisect.bisect_left(self._minuses, stop, key=lambda minus: minus.at)
-        if first and (before := self._minuses[first - 1]).number[0] in range(start, stop):
+        for before in self._minuses_in(start - _LONGEST_UNIT, start):
             attached = self._shown[before.at + 1] != " "
-            if before.sure or attached or stop <= before.number[1] + 1:
+            if start <= before.number[0] < stop and (before.sure or attached or stop <= before.number[1] + 1):
                 return True
-        owed = sum(minus.sure or minus.at == start for minus in self._minuses[first:last])
+        owed = sum(minus.sure or minus.at == start for minus in self._minuses_in(start, stop))
         owed += bool(re.search(r"\d\D{0,5}-$", self._line[start:stop]))
         return text.translate(_DASHES).count("-") < owed
 
     def _may_close_up(self, start: int, stop: int) -> bool:
         """Not words that each match alone, nor "2" with a "4.50" that does, nor some of a number's groups."""
-        signed = {minus.at + 1 for minus in self._minuses if minus.at == start or minus.sure}
+        signed = {minus.at + 1 for minus in self._minuses_in(start, stop) if minus.at == start or minus.sure}
         gaps = self._gaps[bisect.bisect(self._gaps, start) : bisect.bisect(self._gaps, stop)]
         gaps = [gap for gap in gaps if gap not in self._held and gap not in signed]
         if not gaps or ((minus := _MINUS.match(self._line, start)) and minus.end() >= stop and minus["unit"]):
