@@ -125,6 +125,7 @@ def test_constraints_pick_out_words_and_runs(reader, photo, constraint, texts):
         ("Paid 4.50, thanks", r"\d+\.\d\d", ["4.50"]),
         ("Paid 450, thanks", r"\d+", ["450"]),
         ("Total RM96.20", r"\d+\.\d\d", ["96.20"]),
+        ("Total: 17", "TOTAL", ["TOTAL"]),
         ("Owed -4.50", r"\d+\.\d\d", []),
         ("Plate (AB12 CDE)", r"[A-Z]{2}\d{2} [A-Z]{3}", ["AB12 CDE"]),
         ("AB12\nCDE", r"[A-Z]{2}\d{2} ?[A-Z]{3}", ["AB12 CDE"]),

@@ -29,6 +29,7 @@ def matches(
 def _with_runners_up(word: PlacedWord, searched: PlacedWord | None) -> Reading:
     reading = word.finished((sys.maxsize, sys.maxsize))
     others = list(reading.alternatives)
-    if searched:
+    if searched:  # a search pays no heed to letter case, but can't pass over the colon of "Total:"
+        others.append(Alternative(reading.text.upper(), reading.confidence))
         others += [Alternative(searched.reading.text, searched.reading.confidence), *searched.reading.alternatives]
     return replace(reading, alternatives=others)

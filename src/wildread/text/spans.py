@@ -158,7 +158,7 @@ class SpanFinder:
     def _may_close_up(self, start: int, stop: int) -> bool:
         """Not words that each match alone, nor "2" with a "4.50" that does, nor some of a number's groups."""
         signed = {minus.at + 1 for minus in self._minuses_in(start, stop) if minus.at == start or minus.sure}
-        gaps = self._gaps[bisect.bisect(self._gaps, start) : bisect.bisect(self._gaps, stop)]
+        gaps = self._gaps[bisect.bisect(self._gaps, start) : bisect.bisect_left(self._gaps, stop)]
         gaps = [gap for gap in gaps if gap not in self._held and gap not in signed]
         if not gaps or ((minus := _MINUS.match(self._line, start)) and minus.end() >= stop and minus["unit"]):
             return True
