@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 
+import httpx
 import pytest
 from helpers import draw, encode
 from PIL import Image
@@ -64,18 +65,18 @@ def file(content=HOTEL, name="hotel.png"):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
 
 
-def answer_with(page, lines):
+def answer_with(page, lines, alternatives=({"text": MARKUP, "confidence": 0.04},), **fields):
     """Keep the real reply's picture, and put these lines of (text, confidence) in it."""
     words = [
         {
-            "text": text, "confidence": confidence, "line": row, "alternatives": [{"text": MARKUP, "confidence": 0.04}],
+            "text": text, "confidence": confidence, "line": row, "alternatives": list(alternatives),
             "polygon": [[30 * column + x, 12 * row + y] for x, y in ((0, 0), (28, 0), (28, 10), (0, 10))],
         }
         for row, line in enumerate(lines)
         for column, (text, confidence) in enumerate(line)
     ]  # fmt: skip
     preview = {"image": "data:image/png;base64," + base64.b64encode(HOTEL).decode(), "size": draw("HOTEL").size}
-    reply = {"path": MARKUP, "text": "some text", "words": words, "preview": preview}
+    reply = {"path": MARKUP, "text": "some text", "words": words, "preview": preview} | fields
     page.route("**/v1/read", lambda route: route.fulfill(json=reply))
 
 
@@ -168,7 +169,81 @@ def test_drop_paste_photograph_and_a_bad_file(page):
 
     page.set_input_files("#file", file(b"words", "notes.txt"))
     expect(page.get_by_role("alert")).to_contain_text("notes.txt: not a JPEG")
-    expect(page.locator("#result")).to_be_hidden()
+    expect(status).to_have_text("Below is the earlier result for camera.jpg.")
+    expect(page.locator("#photo image")).to_be_visible()
+    expect(page.get_by_role("button", name="Save JSON")).to_be_disabled()
+
+
+def test_settings_that_are_on_are_shown_and_named_when_nothing_matches(page):
+    page.get_by_text("Constraints").click()
+    page.get_by_label("Pattern").fill(r"\d{9}")
+    page.get_by_text("Constraints").click()
+    page.set_input_files("#file", file())
+    expect(page.locator("#words")).to_have_text("Nothing matched the pattern.")
+    expect(page.get_by_role("status")).to_contain_text("nothing matched the pattern")
+    page.get_by_label("One word or line").check()
+    expect(page.locator("#switched-on")).to_have_text(r"On: one word or line; pattern \d{9}")
+    page.get_by_role("button", name="Turn off").click()
+    expect(page.locator("#words")).to_have_text("HOTEL")
+    expect(page.locator("#active")).to_be_hidden()
+
+    page.get_by_text("Constraints").click()
+    page.get_by_label("Pattern").fill("(a")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("can't be compiled")
+    expect(page.locator("#photo image")).to_be_visible()
+
+
+def test_the_maps_carry_the_word_that_is_shown(page):
+    page.get_by_text("Constraints").click()
+    page.get_by_label("Lexicon").fill("Hotel")
+    page.set_input_files("#file", file(encode(draw("HOTEL", margin=60).rotate(180))))
+    expect(page.locator("#word .tiles").first.locator("figcaption")).to_have_text([*"Hotel", "end"])
+
+
+def test_a_new_result_starts_afresh_and_the_old_one_cannot_be_taken_meanwhile(page):
+    lines, gap = [[("sure", 0.95), ("unsure", 0.52)]] * 30, [[60, 0], [90, 0], [90, 10], [60, 10]]
+    answer_with(page, lines, alternatives=[], unread=[gap])
+    page.set_input_files("#file", file())
+    expect(page.locator("#photo polygon.unread")).to_have_attribute("points", "60,0 90,0 90,10 60,10")
+    expect(page.get_by_role("status")).to_contain_text("60 words; 1 place could not be read")
+    page.locator("#words button").nth(-2).click()
+    expect(page.locator("#word")).to_contain_text("No other reading comes close.")
+    page.locator("#words button").last.click()
+    expect(page.locator("#word h2")).to_have_text("unsure 52% sure")
+    expect(page.locator("#word")).not_to_contain_text("No other reading comes close.")
+    assert page.locator("#words").evaluate("list => list.scrollTop") > 0
+
+    held = []
+    page.route("**/v1/read", lambda route: held.append(route), times=1)
+    with page.expect_request("**/v1/read"):
+        page.set_input_files("#file", file(name="next.png"))
+    buttons = [page.locator("#copy"), page.locator("#save")]
+    for button in buttons:
+        expect(button).to_be_disabled()
+    held[0].fallback()
+    for button in buttons:
+        expect(button).to_be_enabled()
+    assert page.locator("#words").evaluate("list => list.scrollTop") == 0
+
+
+def test_every_page_of_a_document_can_be_seen_copied_and_saved(page, url):
+    scan = encode(draw("Garden"), "PDF", save_all=True, append_images=[draw("second"), draw("third")])
+    page.set_input_files("#file", file(scan, "scan.pdf"))
+    expect(page.get_by_role("status")).to_have_text("scan.pdf: 3 words on 3 pages.")
+    expect(page.locator("#words")).to_have_text("Garden")
+    page.get_by_role("button", name="Next page").click()
+    expect(page.locator("#word .tiles").first.locator("figcaption")).to_have_text([*"second", "end"])
+    page.get_by_label("Page", exact=True).select_option("Page 3 of 3")
+    expect(page.locator("#words")).to_have_text("third")
+    expect(page.get_by_role("button", name="Next page")).to_be_disabled()
+    page.locator("#copy").click()
+    expect(page.locator("#copy")).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "Garden\n\nsecond\n\nthird"
+    with page.expect_download() as download:
+        page.locator("#save").click()
+    reply = httpx.post(f"{url}/v1/read", files={"file": ("scan.pdf", scan)}, trust_env=False, timeout=60)
+    assert json.loads(download.value.path().read_bytes()) == reply.json()
 
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
@@ -187,6 +262,18 @@ def test_a_phone_photographs_and_nothing_overflows(page):
     shown = base64.b64decode(page.locator("#photo image").get_attribute("href").partition(",")[2])
     assert Image.open(io.BytesIO(shown)).size == upright.size
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.parametrize("page", [PHONE], indirect=True, ids=["phone"])
+def test_on_a_phone_the_box_takes_a_tap_copy_shows_and_the_api_form_fits(page):
+    with page.expect_file_chooser() as chooser:
+        page.locator("#empty").tap()
+    chooser.value.set_files(file())
+    page.get_by_role("button", name="Copy text").tap()
+    expect(page.get_by_role("button", name="Copied")).to_be_in_viewport()
+    page.get_by_role("link", name="API").tap()
+    expect(page.get_by_label("pattern")).to_be_visible()
+    assert max(page.locator("input").evaluate_all("all => all.map((each) => each.getBoundingClientRect().right)")) < 360
 
 
 def test_the_api_docs_work_offline_and_can_send_a_request(page):

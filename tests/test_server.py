@@ -13,7 +13,7 @@ import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import httpx
 import pytest
@@ -23,16 +23,21 @@ from pydantic import TypeAdapter
 from serving import serving
 
 from wildread import ModelError, WildreadError
+from wildread.backends.onnx import OnnxBackend
 from wildread.modelzoo.folder import SHIPPED
 from wildread.server import Models, constraints
 from wildread.server import models as models_module
+from wildread.server.limits import Quota
 from wildread.server.listen import listen
-from wildread.server.replies import CropRow, Explained, PhotoRow
+from wildread.server.replies import CropRow, DocumentRows, Explained, PhotoRow
+from wildread.server.ticket import Ticket
+from wildread.sources.document import TiffDocument
 
 HOTEL = encode(draw("HOTEL"))
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
 FORM_START = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.png"\r\n\r\n'
 FORM_END = b"\r\n--b--\r\n"
+AS_LINES = {"Accept": "application/x-ndjson"}
 HTTP = httpx.Client(trust_env=False, timeout=120)
 
 
@@ -55,13 +60,22 @@ def post(url, image=HOTEL, name="a.png", route="read", data=None, headers=None, 
     return HTTP.post(f"{url}/v1/{route}", files=files, params=query, data=data, headers=headers)
 
 
+def document(form, pages=("Garden", "second", "third")):
+    first, *rest = (draw(page) if isinstance(page, str) else page for page in pages)
+    return encode(first, form, save_all=True, append_images=rest)
+
+
 def refused(reply, status, cause):
     assert (reply.status_code, cause in reply.json()["error"]) == (status, True), reply.text
 
 
-def begin_post(url, headers):
+def labels(reply):
+    return [tile["label"] for tile in reply.json()["panels"][0]["tiles"]]
+
+
+def begin_post(url, headers, query="crop=true"):
     connection = http.client.HTTPConnection(url.removeprefix("http://"), timeout=120)
-    connection.putrequest("POST", "/v1/read?crop=true")
+    connection.putrequest("POST", f"/v1/read?{query}")
     for name, value in (FORM | headers).items():
         connection.putheader(name, value)
     connection.endheaders()
@@ -98,12 +112,14 @@ def gate(monkeypatch):
 
 @pytest.mark.parametrize("crop", [True, False])
 def test_replies_are_the_command_lines_rows(url, tmp_path, crop):
-    pages = encode(draw("Garden"), "TIFF", save_all=True, append_images=[draw("second")])
-    files = {"a straße.png": HOTEL, "blank.png": encode(draw(" ")), "cut.png": HOTEL[:200], "pages.tif": pages}
+    files = {"a straße.png": HOTEL, "blank.png": encode(draw(" ")), "cut.png": HOTEL[:200]}
+    files |= {"pages.tif": document("TIFF"), "pages.pdf": document("PDF"), "one.pdf": encode(draw("Garden"), "PDF")}
+    files |= {"moving.gif": document("GIF")}
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     printed = run("read", *files, "--format", "jsonl", *["--crop"] * crop, cwd=tmp_path).stdout
-    rows = [post(url, content, name, crop=crop).json() for name, content in files.items()]
+    replies = [post(url, content, name, crop=crop, headers=AS_LINES).text for name, content in files.items()]
+    rows = [json.loads(line) for reply in replies for line in reply.splitlines()]
     assert rows == [json.loads(line) for line in printed.splitlines()]
     assert (rows[0]["text"], set(rows[2])) == ("HOTEL", {"path", "error"})
 
@@ -140,6 +156,13 @@ def test_a_lexicon_with_columns_is_read_and_one_in_another_code_page_is_refused(
 def test_a_lexicon_of_100000_entries(url):
     lexicon = "\n".join([*(f"PART-{number:08}" for number in range(99_999)), "Hotel"])
     assert post(url, data={"lexicon": lexicon}).json()["text"] == "Hotel"
+
+
+def test_a_lexicon_of_thousands_of_fields(url, monkeypatch):
+    fields = {"lexicon": [*(f"PART-{number}" for number in range(1500)), "Hotel"]}
+    assert post(url, data=fields).json()["text"] == "Hotel"
+    monkeypatch.setattr("wildread.server.uploads._MAX_FIELDS", 1000)
+    refused(post(url, data=fields), 413, "over a limit")
 
 
 SPELLINGS = "\n".join(map("".join, itertools.product(*zip("hotel", "HOTEL", strict=True))))
@@ -223,6 +246,26 @@ def test_uploads_in_memory_are_bounded_and_a_stalled_one_is_dropped(models):
         assert [post(url, HOTEL.ljust(700_000, b"\0")).status_code for _ in range(2)] == [200, 200]
 
 
+def test_stalled_uploads_give_way_to_other_clients(models, monkeypatch):
+    held, real = threading.Semaphore(0), Quota.take
+
+    def take(quota, amount=1):
+        real(quota, amount)
+        if quota.used == 2**20:
+            held.release()
+
+    monkeypatch.setattr(Quota, "take", take)
+    with serving(models, held_megabytes=1) as url, ExitStack() as stack:
+        stalled = [stack.enter_context(begin_post(url, {"Content-Length": 2**20})) for _ in range(4)]
+        for connection in stalled:
+            connection.send(FORM_START.ljust(2**18, b"\0"))
+        assert held.acquire(timeout=60)
+        assert post(url, HOTEL.ljust(900_000, b"\0")).json()["text"] == "HOTEL"
+        assert [connection.getresponse().status for connection in stalled] == [503] * 4
+    with serving(models, stall_seconds=0.1) as url, begin_post(url, {"Content-Length": 2**20}) as connection:
+        assert connection.getresponse().status == 408
+
+
 def test_an_upload_never_reaches_the_disk(url, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", None)
     assert post(url, HOTEL + bytes(3 * 2**20)).json()["text"] == "HOTEL"
@@ -250,10 +293,84 @@ def test_no_work_is_done_for_a_client_that_has_left(url, gate):
             wait_until_queued(url, 3)
             connection.sock.shutdown(socket.SHUT_WR)
             assert connection.sock.recv(1) == b""  # the server has noticed
-        wait_until_queued(url, 3)
+        wait_until_queued(url, 2)
         gate.set()
     wait_until_queued(url, 0)
     assert gate.seen == ["slow.png"] * 2
+
+
+def test_a_read_stops_when_its_client_hangs_up(url, monkeypatch):
+    calls, started, left, real = [], threading.Event(), threading.Event(), OnnxBackend.session
+
+    def session(backend, graph):
+        calls.append(graph)
+        started.set()
+        assert left.wait(60)
+        return real(backend, graph)
+
+    monkeypatch.setattr(OnnxBackend, "session", session)
+    body = FORM_START + document("TIFF", [draw("one two\nthree four", margin=200)] * 3) + FORM_END
+    with begin_post(url, {"Content-Length": len(body)}, query="") as connection:
+        connection.send(body)
+        assert started.wait(60)
+        connection.sock.shutdown(socket.SHUT_WR)
+        assert connection.sock.recv(1) == b""  # the server has noticed
+    wait_until_queued(url, 1)
+    left.set()
+    wait_until_queued(url, 0)
+    assert calls == ["detector"]
+
+
+def test_on_shutdown_every_unfinished_request_gets_503_as_json(models, gate):
+    stop = threading.Event()
+    with serving(models, stop=stop, shutdown_seconds=0.05) as url, ThreadPoolExecutor(3) as pool:
+        reading = [pool.submit(post, url, name="slow.png") for _ in range(2)]
+        wait_until_queued(url, 2)
+        with begin_post(url, {"Content-Length": 2**20}) as uploading:
+            waiting = pool.submit(post, url)
+            wait_until_queued(url, 3)
+            stop.set()
+            refused(waiting.result(), 503, "shutting down")
+            assert "shutting down" in json.load(uploading.getresponse())["error"]
+        gate.set()
+        for each in reading:
+            refused(each.result(), 503, "shutting down")
+
+
+@pytest.mark.parametrize("form", ["TIFF", "PDF"])
+def test_every_page_of_a_document_is_read(url, form):
+    reply = post(url, document(form), "scan", crop=False)
+    whole = reply.json()
+    TypeAdapter(DocumentRows).validate_json(reply.content, strict=True)
+    assert [(row["page"], row["text"]) for row in whole["pages"]] == [(1, "Garden"), (2, "second"), (3, "third")]
+    assert (whole["path"], whole["text"], "error" in whole) == ("scan", "Garden\n\nsecond\n\nthird", False)
+    assert whole["confidence"] == min(row["confidence"] for row in whole["pages"])
+    assert post(url, document(form), "scan", crop=False, page=2).json() == whole["pages"][1]
+    refused(post(url, document(form), page=4), 422, "no page 4; the last is 3")
+    assert labels(post(url, document(form), route="explain", page=3)) == [*"third", "end"]
+
+
+def test_a_bad_page_gets_a_row_and_the_rest_are_read(models):
+    large, huge = draw("Garden", size=120), Image.new("1", (1100, 1000))
+    with serving(models, megapixels=1, large_megapixels=0.02) as url:
+        whole = post(url, document("TIFF", [huge, large, huge, "third"]), "scan").json()
+    assert [row.get("text") for row in whole["pages"]] == [None, "Garden", None, "third"]
+    assert whole["error"] == whole["pages"][0]["error"] == "scan, page 1: 1100×1000 is over the limit of 1 megapixels"
+
+
+def test_a_page_is_sent_before_the_next_is_read_and_a_shutdown_says_where_it_stopped(models, monkeypatch):
+    stop, go_on, real = threading.Event(), threading.Event(), TiffDocument.load
+    monkeypatch.setattr(TiffDocument, "load", lambda self, page: (page == 1 or go_on.wait(60)) and real(self, page))
+    real_stop = Ticket.stop
+    monkeypatch.setattr(Ticket, "stop", lambda *arguments: real_stop(*arguments) or go_on.set())
+    with (
+        serving(models, stop=stop, shutdown_seconds=0) as url,
+        HTTP.stream("POST", f"{url}/v1/read", files={"file": ("scan", document("TIFF"))}, headers=AS_LINES) as reply,
+    ):
+        rows = map(json.loads, reply.iter_lines())
+        assert (next(rows)["text"], reply.headers["X-Page-Count"]) == ("Garden", "3")
+        stop.set()
+        assert [row["error"].split(",")[0] for row in rows] == ["scan: not read from page 2 on"]
 
 
 @pytest.mark.parametrize(
@@ -349,6 +466,25 @@ def test_a_polygon_picks_the_word_to_explain(url):
     picked = post(url, encode(photo), route="explain", polygon=polygon).json()
     assert [[tile["label"] for tile in panel["tiles"]] for panel in picked["panels"]] == [[*"HOTEL", "end"]] * 2
     assert [panel["title"][:2] for panel in picked["panels"]] == ["A1", "A2"]
+
+
+def test_the_maps_are_of_the_word_that_was_read(url):
+    def explain(image, text, upside_down=False):
+        corners = [[0, 0], [image.width, 0], list(image.size), [0, image.height]]
+        polygon = json.dumps(corners[2:] + corners[:2] if upside_down else corners)
+        return post(url, encode(image), route="explain", polygon=polygon, text=text)
+
+    assert labels(explain(draw("HOTEL").rotate(180), "HOTEL", upside_down=True)) == [*"HOTEL", "end"]
+    assert labels(explain(draw("SOIL"), "5011")) == [*"5011", "end"]  # as under a constraint
+    assert labels(reply := explain(draw("AB-1234"), "AB1234")) == [*"AB1234", "end"]
+    assert 'alone reads "AB-1234"' in reply.json()["note"]
+    line = "The library will close early on Friday for repairs"
+    parts = [
+        "".join(tile["label"] for tile in panel["tiles"][:-1]) for panel in explain(draw(line), line).json()["panels"]
+    ]
+    assert len(parts) > 2 and all(part.replace("space", " ").strip() in line for part in parts)
+    for reply in (explain(draw("HOTEL"), "2024"), explain(draw("Garden").rotate(180), "Garden")):
+        assert (reply.json()["panels"], "would not explain this word" in reply.json()["note"]) == ([], True)
 
 
 def test_the_command_listens_on_loopback_logs_no_request_and_stops_cleanly():

@@ -5,7 +5,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,21 @@ _AHEAD = 3
 """Batches waiting for each thread, so that one slow crop doesn't idle the others."""
 _LARGEST_BATCH = 8
 """Each hand-over takes a turn at the GIL, so a long stream goes out several jobs at a time."""
+_check: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
+
+
+@contextmanager
+def cancellable(check: Callable[[], None]) -> Iterator[None]:
+    """`check` is called before each run of a network in the block, on any of its threads. It raises to end the work."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
+def check_cancelled() -> None:
+    _check.get()()
 
 
 def usable_cores() -> int:
@@ -57,7 +73,7 @@ def batched_map(
     waiting: deque[Future[list[Result]]] = deque()
     try:
         for batch in batches:
-            waiting.append(pool.submit(work, batch))
+            waiting.append(pool.submit(copy_context().run, work, batch))
             if len(waiting) >= threads * _AHEAD:
                 yield from waiting.popleft().result()
         while waiting:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from wildread.parallel import check_cancelled
 from wildread.text.ctc import Table
 
 _ROW_BY_ROW = {"encoder"}
@@ -16,6 +17,7 @@ class Backend(ABC):
 
     def run(self, graph: str, inputs: Mapping[str, Table], outputs: Sequence[str] | None = None) -> list[Table]:
         """No image's result depends on the other images of its batch, to the bit."""
+        check_cancelled()
         if graph not in _ROW_BY_ROW or len(inputs["images"]) == 1:
             return self.run_together(graph, inputs, outputs)
         rows = [self.run_together(graph, {"images": image[None]}, outputs) for image in inputs["images"]]

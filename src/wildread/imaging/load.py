@@ -17,7 +17,7 @@ from wildread.imaging.formats import file_format, open_image, page_frames, salva
 from wildread.imaging.prepare import Pixels
 
 __all__ = [
-    "MAX_PIXELS", "SUFFIXES", "FileLike", "ImageLike", "Picture", "declared_size", "file_format", "image_errors",
+    "MAX_PIXELS", "SUFFIXES", "FileLike", "ImageLike", "Picture", "file_format", "image_errors",
     "load_image", "load_picture", "name_of", "open_file", "open_image", "page_frames", "shown_size", "to_pixels",
 ]  # fmt: skip
 
@@ -130,11 +130,3 @@ def _decode(file: BinaryIO) -> Picture:
         return Picture(to_pixels(whole))
     # A phone's JPEG may carry previews and depth maps, which are not frames.
     return Picture(pixels, len(pages), 1 if image.format in ("MPO", "TIFF") else getattr(image, "n_frames", 1))
-
-
-def declared_size(image: bytes) -> tuple[int, int]:
-    """The width and height in a file's header. One that won't open has none, and loading it will say why."""
-    try:
-        return shown_size(open_image(io.BytesIO(image)))
-    except Exception:  # as in `image_errors`
-        return 0, 0

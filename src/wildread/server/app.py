@@ -3,86 +3,41 @@
 import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
-from wildread.errors import ConstraintError, ImageError, NotAnImageError
-from wildread.imaging.load import Picture
-from wildread.imaging.region import TextRegion
-from wildread.server import replies
-from wildread.server.constraints import Compiled
 from wildread.server.guard import Linger, SameSite
-from wildread.server.limits import Limits, Refusal
+from wildread.server.limits import Limits
 from wildread.server.models import Models
-from wildread.server.parameters import ExplainParameters, ReadParameters, parse
-from wildread.server.replies import CropRow, Explained, Health, Offer, PhotoRow, problem
+from wildread.server.parameters import ExplainParameters, ReadParameters
+from wildread.server.replies import CropRow, DocumentRows, Explained, Health, Offer, PhotoRow, problem
 from wildread.server.schema import upload_route
-from wildread.server.uploads import Upload, Uploads
-from wildread.server.work import Gone, Work
-from wildread.spotting.regions import MARGINS
+from wildread.server.service import Service
 
 _STATIC = Path(__file__).with_name("static")
-_Job = Callable[[Picture], Response]
 
 
-class _Service:
-    """Takes an upload through the queue to its reply."""
+class _Deferred(Response):
+    """A reply that sends itself, so that it can hold its upload and its place in the queue while it streams."""
 
-    def __init__(self, models: Models, limits: Limits) -> None:
-        self.models, self.uploads, self.work = models, Uploads(limits), Work(limits, models.threads)
-        self._compiled = Compiled(self.work)
+    def __init__(self, answer: Callable[[Send], Awaitable[None]]) -> None:
+        super().__init__()
+        self._answer = answer
 
-    async def answer(self, request: Request, plan: Callable[[Upload, Gone], Awaitable[_Job]]) -> Response:
-        path = None
-        try:
-            self.work.queue.check()  # before the upload, which would be wasted
-            async with self.uploads.receive(request) as upload:
-                path = upload.name
-                async with self.work.place(request) as gone:
-                    return await self.work.read(gone, upload, await plan(upload, gone))
-        except Refusal as error:
-            return problem(error.status, str(error), path)
-        except (ImageError, ConstraintError) as error:
-            return problem(415 if isinstance(error, NotAnImageError) else 422, str(error), path)
-        except ClientDisconnect:
-            return problem(400, "the client hung up", path)
-
-    async def reading(self, upload: Upload, gone: Gone) -> _Job:
-        asked = parse(ReadParameters, upload.fields)
-        read = await self._compiled.get(gone, self.models.reader(self.models.choose(asked.model)), asked)
-
-        def job(picture: Picture) -> Response:
-            outcome = read(picture.pixels, upload.name)
-            if outcome.error:
-                raise ImageError(outcome.error)
-            row = outcome._replace(note=picture.note).to_dict()
-            return JSONResponse(row | ({"preview": replies.preview(picture.pixels)} if asked.preview else {}))
-
-        return job
-
-    async def explaining(self, upload: Upload, gone: Gone) -> _Job:
-        asked = parse(ExplainParameters, upload.fields)
-        model = self.models.choose(asked.model)
-
-        def job(picture: Picture) -> Response:
-            crop = picture.pixels
-            if asked.polygon:
-                crop = TextRegion.of(asked.polygon).grown(*MARGINS).cut(crop)
-            explanation = self.models.explainer(model).explain(crop, upload.name)
-            return JSONResponse(replies.explained(upload.name, explanation).model_dump())
-
-        return job
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._answer(send)
 
 
 def create_app(models: Models, limits: Limits | None = None, hosts: Collection[str] = ()) -> FastAPI:
     """`hosts` are the public names that the server may be called by, or "*" for any."""
-    service = _Service(models, limits or Limits())
+    service = Service(models, limits or Limits())
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -98,18 +53,19 @@ def create_app(models: Models, limits: Limits | None = None, hosts: Collection[s
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
+    app.state.shut_down = service.shut_down
     app.add_middleware(SameSite, hosts=hosts)
     app.add_middleware(Linger)
 
-    @app.post("/v1/read", **upload_route(ReadParameters, PhotoRow | CropRow))
+    @app.post("/v1/read", **upload_route(ReadParameters, PhotoRow | CropRow | DocumentRows))
     async def read(request: Request) -> Response:
-        """Read a photo or a crop. The reply is a row of `wildread read --format jsonl`."""
-        return await service.answer(request, service.reading)
+        """Read a photo, a crop or a document. Each page gives a row of `wildread read --format jsonl`."""
+        return _Deferred(partial(service.answer, request, service.reading))
 
     @app.post("/v1/explain", **upload_route(ExplainParameters, Explained))
     async def explain(request: Request) -> Response:
         """The pictures of `wildread explain`, for a crop or for one word of a photo."""
-        return await service.answer(request, service.explaining)
+        return _Deferred(partial(service.answer, request, service.explaining))
 
     @app.get("/v1/models")
     async def list_models() -> Offer:

@@ -7,7 +7,8 @@ from wildread.errors import ConstraintError
 from wildread.imaging.prepare import Pixels
 from wildread.reader import Reader
 from wildread.server.parameters import ReadParameters
-from wildread.server.work import Gone, Work
+from wildread.server.ticket import Ticket
+from wildread.server.work import Work
 from wildread.sources.walk import File
 from wildread.writers.row import Row
 
@@ -30,10 +31,13 @@ class Compiled:
         self._work = work
         self._kept: dict[ReadParameters, Read | str] = {}  # only the compiler's thread changes it
 
-    async def get(self, gone: Gone, reader: Reader, asked: ReadParameters) -> Read:
+    async def get(self, ticket: Ticket, reader: Reader, asked: ReadParameters) -> Read:
         if not asked.constrained:
             return lambda pixels, name: reading_function(reader, asked)(pixels, name)
-        found = self._kept.get(asked) or await self._work.compile(gone, lambda: self._compile(reader, asked))
+        work, asked = self._work, asked.model_copy(update={"page": None, "preview": False})
+        found = self._kept.get(asked) or await work.run_slowly(
+            work.compiler, ticket, lambda: self._compile(reader, asked)
+        )
         if isinstance(found, str):
             raise ConstraintError(found)
         return found

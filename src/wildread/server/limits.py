@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 MEGABYTE = 2**20
+MAX_LEXICON_ENTRIES = 250_000
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Limits:
     held_megabytes: int = 500
     """Of all uploads in memory together."""
     upload_seconds: float = 300
+    stall_seconds: float = 30
+    """How long a client may send nothing of its upload, or take nothing of a long reply."""
+    shutdown_seconds: float = 8
+    """How long requests get to finish once the server is told to stop. Docker kills it after 10."""
 
 
 class Refusal(Exception):
@@ -32,8 +37,11 @@ class Quota:
     def __init__(self, size: int, when_full: str) -> None:
         self.size, self.used, self._when_full = size, 0, when_full
 
+    def fits(self, amount: int) -> bool:
+        return self.used + amount <= self.size
+
     def check(self, amount: int = 1) -> None:
-        if self.used + amount > self.size:
+        if not self.fits(amount):
             raise Refusal(503, f"{self._when_full}; try again shortly")
 
     def take(self, amount: int = 1) -> None:

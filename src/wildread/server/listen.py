@@ -4,7 +4,7 @@ import logging
 import socket
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.applications import Starlette
 
 from wildread.errors import WildreadError
 
@@ -24,8 +24,13 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def server_for(app: ASGIApp) -> uvicorn.Server:
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.config.app.state.shut_down()  # type: ignore[union-attr]
+        await super().shutdown(sockets)
+
+
+def server_for(app: Starlette) -> uvicorn.Server:
     """It has no access log, as a query may hold a client's lexicon."""
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # a malformed form is the client's to hear of
-    config = uvicorn.Config(app, ws="none", access_log=False, log_level="warning", timeout_graceful_shutdown=30)
-    return uvicorn.Server(config)
+    return _Server(uvicorn.Config(app, ws="none", access_log=False, log_level="warning", timeout_graceful_shutdown=30))

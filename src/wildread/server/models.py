@@ -1,6 +1,7 @@
 """The models that clients may choose among. A client gives a name, and never a path."""
 
 import os
+import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from wildread.explain import Explainer
 from wildread.modelzoo.folder import CONFIG, SHIPPED, ModelFolder
 from wildread.reader import Reader
 from wildread.server.limits import Refusal
+from wildread.sources.budget import PixelBudget
 
 
 class Models:
@@ -39,10 +41,11 @@ class Models:
             for name, source in self._sources.items()
         }
         for reader in self._readers.values():  # graphs load on first use, and a broken one should stop the start
+            reader.budget = PixelBudget(sys.maxsize)  # `Work` bounds pixels, and lets small images pass a large one
             reader.read(np.eye(32, 64, dtype=bool))
         self.threads = self._readers[self.names[0]].threads
         self._prior, self._rotate = prior, rotate
-        self._explainers: dict[str, Explainer] = {}
+        self._explainers: dict[tuple[str, bool], Explainer] = {}
         self._lock = threading.Lock()
 
     def choose(self, name: str | None) -> str:
@@ -53,11 +56,13 @@ class Models:
     def reader(self, name: str) -> Reader:
         return self._readers[name]
 
-    def explainer(self, name: str) -> Explainer:
+    def explainer(self, name: str, upright: bool = False) -> Explainer:
+        """One for `upright` crops never turns them."""
+        rotate = self._rotate and not upright
         with self._lock:
-            if name not in self._explainers:
-                self._explainers[name] = Explainer(self._sources[name], prior=self._prior, rotate=self._rotate)
-            return self._explainers[name]
+            if (name, rotate) not in self._explainers:
+                self._explainers[name, rotate] = Explainer(self._sources[name], prior=self._prior, rotate=rotate)
+            return self._explainers[name, rotate]
 
 
 def _name(source: str | os.PathLike[str]) -> str:

@@ -7,10 +7,10 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
 
 from wildread.errors import ConstraintError
-from wildread.server.limits import MEGABYTE, Refusal
+from wildread.server.limits import MAX_LEXICON_ENTRIES, MEGABYTE, Refusal
 from wildread.text.lexicon import read_lexicon
 
-_LEXICON_MEGABYTES, _MOST_ENTRIES, _LONGEST_ENTRY, _MOST_SPELLINGS = 8, 250_000, 300, 20
+_LEXICON_MEGABYTES, _LONGEST_ENTRY, _MOST_SPELLINGS = 8, 300, 20
 _Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
@@ -19,6 +19,8 @@ class Parameters(BaseModel):
 
     model: str | None = None
     """One of the names that `/v1/models` lists. By default, the first."""
+    page: int | None = Field(None, ge=1)
+    """One page of a PDF or TIFF, counted from 1. By default, all are read, and the first is explained."""
 
 
 class ReadParameters(Parameters):
@@ -45,8 +47,8 @@ class ReadParameters(Parameters):
             return None
         lines = (line for part in self.lexicon for line in _lexicon_lines(part))
         entries = list(dict.fromkeys(filter(None, map(str.strip, lines))))
-        if len(entries) > _MOST_ENTRIES:
-            raise ConstraintError(f"lexicon is over the limit of {_MOST_ENTRIES:,} entries")
+        if len(entries) > MAX_LEXICON_ENTRIES:
+            raise ConstraintError(f"lexicon is over the limit of {MAX_LEXICON_ENTRIES:,} entries")
         if long := next((entry for entry in entries if len(entry) > _LONGEST_ENTRY), None):
             raise ConstraintError(f"lexicon has an entry of over {_LONGEST_ENTRY} characters: {long[:40]!r}...")
         for key, count in Counter(re.sub(r"[\s-]", "", entry.lower()) for entry in entries).most_common(1):
@@ -58,6 +60,8 @@ class ReadParameters(Parameters):
 class ExplainParameters(Parameters):
     polygon: Json[Annotated[list[tuple[_Coordinate, _Coordinate]], Field(min_length=3, max_length=500)]] | None = None
     """A word's `polygon` from `/v1/read`, as JSON. Without it, the whole image is the crop."""
+    text: str | None = Field(None, max_length=2000)
+    """That word's `text`. With it, the maps are of this reading, and of no other."""
 
 
 Kind = TypeVar("Kind", bound=Parameters)

@@ -30,9 +30,10 @@ class Preview(_Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class CropRow(Reading):
-    """With `crop=true`. `path` is the upload's file name, and `note` says that pages were left unread."""
+    """With `crop=true`. `path` is the upload's file name, and `note` says that frames were left unread."""
 
     path: str
+    page: int | None = None
     note: str | None = None
     preview: Preview | None = None
 
@@ -47,6 +48,8 @@ class Word(Reading):
 class PhotoRow(_Shape):
     path: str
     """The upload's file name."""
+    page: int | None = None
+    """Of a PDF, or of a TIFF of several pages."""
     text: str
     """The lines, in reading order."""
     confidence: float
@@ -57,7 +60,7 @@ class PhotoRow(_Shape):
     words: list[Word]
     lines: list[Reading]
     note: str | None = None
-    """Says that pages were left unread."""
+    """Says that an animation's later frames were left unread."""
     preview: Preview | None = None
 
 
@@ -84,8 +87,22 @@ class Explained(_Shape):
 class Problem(_Shape):
     path: str | None = None
     """The upload's file name, if the request got that far."""
+    page: int | None = None
     error: str
     """One line that names the cause."""
+
+
+class DocumentRows(_Shape):
+    """For a PDF or TIFF of several pages. `Accept: application/x-ndjson` gets just its rows, one a line."""
+
+    pages: list[PhotoRow | CropRow | Problem]
+    path: str
+    text: str
+    """That of all pages, with a blank line between them."""
+    confidence: float
+    """That of the least sure word, or 0 without one."""
+    error: str | None = None
+    """That of the first page that could not be read."""
 
 
 class Health(_Shape):

@@ -8,11 +8,11 @@ from wildread.server.replies import Problem
 _REFUSALS = {
     400: "The form is malformed.",
     403: "The request comes from another site's page, or names an unknown host.",
-    408: "The upload took too long.",
+    408: "The upload stalled, or took too long.",
     413: "The upload has too many bytes or pixels.",
     415: "The upload is not an image, or not in a multipart form.",
     422: "The image is damaged, or a parameter is invalid.",
-    503: "The queue is full. Try again after `Retry-After` seconds.",
+    503: "The server is full, or is shutting down. Try again after `Retry-After` seconds.",
 }
 
 
@@ -23,7 +23,7 @@ def upload_route(kind: type[Parameters], reply: Any) -> dict[str, Any]:
         for name, schema in kind.model_json_schema()["properties"].items()
     ]
     binary = {"type": "string", "format": "binary"}
-    parts = {"file": binary | {"description": "A JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF or HEIC image."}}
+    parts = {"file": binary | {"description": "A JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF or HEIC image, or a PDF."}}
     if "lexicon" in kind.model_fields:
         parts["lexicon"] = binary | {"description": "A text file with one entry a line."}
     form = {"multipart/form-data": {"schema": {"type": "object", "required": ["file"], "properties": parts}}}

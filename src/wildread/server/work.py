@@ -8,86 +8,70 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
-from wildread.imaging import load
-from wildread.server.limits import Limits, Quota, Refusal
-from wildread.server.uploads import Upload
+from wildread.parallel import cancellable
+from wildread.server.limits import Limits, Quota
+from wildread.server.ticket import Ticket
 
 Result = TypeVar("Result")
-Gone = asyncio.Future[Any]
-"""Done once the client has hung up."""
 
 
-class _Large(Exception):
-    pass
+class Lane:
+    """Threads that take jobs in turn. A job waits on the event loop, so a stopped one leaves the line at once."""
+
+    def __init__(self, threads: int, name: str) -> None:
+        self._pool, self._free = ThreadPoolExecutor(threads, name), asyncio.Semaphore(threads)
+
+    async def run(self, ticket: Ticket, job: Callable[[], Result]) -> Result:
+        def while_wanted() -> Result:
+            with cancellable(ticket.check):
+                return job()
+
+        async with ticket.waiting():
+            await self._free.acquire()
+        try:
+            return await asyncio.wrap_future(self._pool.submit(while_wanted))
+        finally:
+            self._free.release()
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
 
 
 class Work:
     def __init__(self, limits: Limits, threads: int) -> None:
-        self._limits = limits
         self.queue = Quota(limits.queue, "the queue is full")
         self._slow = Quota(-(-limits.queue // 2), "too many large images or new constraints are waiting")
-        self._readers = ThreadPoolExecutor(threads, "reader")
-        self._large, self._compiler = ThreadPoolExecutor(1, "large"), ThreadPoolExecutor(1, "compiler")
+        self.readers, self.large, self.compiler = Lane(threads, "reader"), Lane(1, "large"), Lane(1, "compiler")
 
     @asynccontextmanager
-    async def place(self, request: Request) -> AsyncIterator[Gone]:
+    async def place(self, request: Request, ticket: Ticket) -> AsyncIterator[None]:
         """A place in the queue, for a request whose body has arrived."""
         self.queue.take()
-        gone = asyncio.ensure_future(_hung_up(request))
+        watch = asyncio.create_task(_stop_on_hang_up(request, ticket))
         try:
-            yield gone
+            yield
         finally:
-            gone.cancel()
+            watch.cancel()
             self.queue.give_back()
 
-    async def compile(self, gone: Gone, job: Callable[[], Result]) -> Result:
-        return await self._run_slowly(self._compiler, gone, job)
-
-    async def read(self, gone: Gone, upload: Upload, job: Callable[[load.Picture], Result]) -> Result:
-        limits = self._limits
-
-        def decode_and_run() -> Result:
-            return job(load.load_picture(upload.image, upload.name))
-
-        def unless_large() -> Result:
-            width, height = load.declared_size(upload.image)
-            if width * height > limits.megapixels * 1e6:
-                message = f"{width}×{height} is over the limit of {limits.megapixels:g} megapixels"
-                raise Refusal(413, f"{upload.name}: {message}")
-            if width * height > limits.large_megapixels * 1e6:
-                raise _Large
-            return decode_and_run()
-
-        try:
-            return await _run(self._readers, gone, unless_large)
-        except _Large:
-            return await self._run_slowly(self._large, gone, decode_and_run)
-
-    async def _run_slowly(self, pool: ThreadPoolExecutor, gone: Gone, job: Callable[[], Result]) -> Result:
+    async def run_slowly(self, lane: Lane, ticket: Ticket, job: Callable[[], Result]) -> Result:
+        """Refused if slow jobs hold their share of the queue already."""
         self._slow.take()
         try:
-            return await _run(pool, gone, job)
+            return await lane.run(ticket, job)
         finally:
             self._slow.give_back()
 
     def close(self) -> None:
-        for pool in (self._readers, self._large, self._compiler):
-            pool.shutdown(wait=False, cancel_futures=True)
+        for lane in (self.readers, self.large, self.compiler):
+            lane.close()
 
 
-async def _hung_up(request: Request) -> None:
+async def _stop_on_hang_up(request: Request, ticket: Ticket) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
-
-
-async def _run(pool: ThreadPoolExecutor, gone: Gone, job: Callable[[], Result]) -> Result:
-    def if_still_wanted() -> Result:
-        if gone.done():
-            raise ClientDisconnect
-        return job()
-
-    return await asyncio.wrap_future(pool.submit(if_still_wanted))
+    ticket.stop(400, "the client hung up")

@@ -1,150 +1,126 @@
-// Send the image, and show what the server read.
+// Send the file with the chosen settings, and keep what the server read.
 
-import { byId, html, svg } from "./dom.js";
+import { post } from "./api.js";
+import { byId, html } from "./dom.js";
 import { watchSources } from "./sources.js";
+import { showWords, wordsOf } from "./words.js";
+
+const CONSTRAINTS = { allow: "allowed characters", pattern: "pattern", lexicon: "lexicon" };
 
 const settings = byId("settings");
-const running = {}; // a route's latest request, which the next one cancels
-let source = null; // the image to read: { file, note }
-let shown = null; // what is on the page: { file, fields, row, words, buttons, outlines }
+let source = null; // the file to read: { file, note }
+let result = null; // what is in view: { file, fields, count, pages, at }
 
-const grade = ({ confidence }) => (confidence >= 0.9 ? "sure" : confidence >= 0.5 ? "fair" : "poor");
-const percent = ({ confidence }) => (confidence < 0.01 ? "under 1%" : `${Math.floor(100 * confidence + 1e-6)}%`);
+const chosenFields = () => Object.fromEntries([...new FormData(settings)].filter(([, value]) => value));
+const constraintsIn = (fields) => Object.keys(CONSTRAINTS).filter((name) => fields[name]);
+const listed = (items) => new Intl.ListFormat("en").format(items);
+const allText = () => result.pages.flatMap(({ text }) => text || []).join("\n\n");
 
 function say(status, error = "") {
   byId("status").textContent = status;
   byId("error").textContent = error;
 }
 
-/** The reply's JSON, which has `error` if it failed. Null if a later request took its place. */
-async function post(route, file, fields) {
-  running[route]?.abort();
-  const { signal } = (running[route] = new AbortController());
-  const body = new FormData();
-  for (const [name, value] of Object.entries({ ...fields, file })) body.append(name, value);
-  try {
-    return await (await fetch(`v1/${route}`, { method: "POST", body, signal })).json();
-  } catch {
-    return signal.aborted ? null : { error: `Could not send ${file.name}. Is the server running, and the file there?` };
-  }
+function showSettings() {
+  const fields = chosenFields();
+  const value = (name) => (name === "lexicon" ? "" : ` ${fields[name].replace(/(.{30}).+/, "$1…")}`);
+  const on = constraintsIn(fields).map((name) => CONSTRAINTS[name] + value(name));
+  if (fields.crop) on.unshift("one word or line");
+  byId("switched-on").textContent = `On: ${on.join("; ")}`;
+  byId("active").hidden = !on.length;
+}
+
+/** Why a reading with these settings has no words. */
+function whyEmpty(fields, unread) {
+  const names = constraintsIn(fields).map((name) => CONSTRAINTS[name]);
+  if (names.length) return `nothing matched the ${listed(names)}${fields.crop ? " as one word or line" : ""}`;
+  return fields.crop ? "nothing reads as one word or line" : unread ? "no readable text" : "no text found";
+}
+
+function allowExport(allowed) {
+  byId("save").disabled = !allowed;
+  byId("copy").disabled = !allowed || !allText();
 }
 
 async function read() {
+  showSettings();
   if (!source) return;
   const { file, note } = source;
-  const fields = Object.fromEntries([...new FormData(settings)].filter(([, value]) => value));
+  const next = { file, fields: chosenFields(), pages: [], at: 0 };
+  let refusal = "";
   say(`Reading ${file.name}…`);
   byId("result").ariaBusy = "true";
-  const reply = await post("read", file, { ...fields, preview: true });
-  if (!reply) return;
-  running.explain?.abort();
+  allowExport(false);
+  const finished = await post("read", file, { ...next.fields, preview: true }, (row, count) => {
+    if (row.error && !row.page) return (refusal = row.error);
+    if (row.page < count) say(`Reading ${file.name}: page ${row.page + 1} of ${count}…`);
+    addPage(Object.assign(next, { count }), row);
+  });
+  if (!finished) return;
   byId("result").ariaBusy = "false";
-  byId("result").hidden = Boolean(reply.error);
-  byId("empty").hidden = !reply.error;
-  if (reply.error) return say("", reply.error);
-
-  const { preview, ...row } = reply;
-  const words = row.words ?? (row.text ? [row] : []);
-  shown = { file, fields, row, words, buttons: listWords(words), outlines: drawPhoto(preview, words) };
-  const found = words.length === 1 ? "1 result" : words.length ? `${words.length} words` : "no text found";
-  say(`${row.path}: ${found}${row.note ? `; ${row.note}` : ""}. ${note}`);
-  byId("word").hidden = true;
-  byId("hint").hidden = byId("copy").disabled = !words.length;
-  if (words.length === 1) choose(0);
+  allowExport(result?.file === file && (result === next || result.pages.length === result.count));
+  if (refusal) say(result ? `Below is the earlier result for ${result.file.name}.` : "", refusal);
+  else say(`${summary(next)}. ${note}`, failures(next));
 }
 
-function drawPhoto({ image, size: [width, height] }, words) {
-  const outlines = words.map((word, n) => {
-    const title = svg("title", {}, `${word.text} (${percent(word)})`);
-    const outline = svg("polygon", { points: word.polygon.join(" "), class: grade(word) }, title);
-    outline.onclick = () => choose(n, true);
-    return outline;
-  });
-  const photo = byId("photo");
-  photo.setAttribute("viewBox", `0 0 ${width} ${height}`);
-  photo.classList.toggle("long", height > 2.5 * width && height > 2000); // a screenshot scrolls
-  photo.replaceChildren(svg("image", { href: image, width, height, preserveAspectRatio: "none" }), ...outlines);
-  return outlines;
-}
-
-function listWords(words) {
-  const lines = new Map();
-  const buttons = words.map((word, n) => {
-    const label = `${word.text}, ${percent(word)} sure`;
-    const button = html("button", { class: grade(word), tabindex: n ? -1 : 0, "aria-label": label }, word.text);
-    button.onclick = () => choose(n, true);
-    button.onkeydown = (event) => step(event, n);
-    if (!lines.has(word.line)) lines.set(word.line, html("p"));
-    lines.get(word.line).append(button, " ");
-    return button;
-  });
-  byId("words").replaceChildren(...(words.length ? lines.values() : [html("p", { class: "faint" }, "No text found.")]));
-  return buttons;
-}
-
-function step(event, n) {
-  const { words, buttons } = shown;
-  const startOf = (line) => words.findIndex((word) => word.line === line);
-  const next = {
-    ArrowLeft: n - 1,
-    ArrowRight: n + 1,
-    ArrowUp: startOf(words[n].line - 1),
-    ArrowDown: startOf(words[n].line + 1),
-    Home: 0,
-    End: words.length - 1,
-  }[event.key];
-  if (next in buttons && !event.altKey) {
-    event.preventDefault();
-    buttons[next].focus();
-    choose(next);
+/** Rows and pictures are kept as blobs, which a browser can move to disk. */
+function addPage(reading, { preview, ...row }) {
+  const { path, text, confidence, error, note } = row;
+  const page = { path, text, confidence, error, note, words: wordsOf(row).length, unread: row.unread?.length ?? 0 };
+  const [rowBlob, previewBlob] = [row, { preview }].map((value) => new Blob([JSON.stringify(value)]));
+  const number = reading.pages.push({ ...page, rowBlob, previewBlob });
+  if (number === 1) {
+    result = reading;
+    byId("page").replaceChildren();
+    byId("pager").hidden = reading.count === 1;
+    byId("result").ariaBusy = "false";
+    byId("result").hidden = false;
+    byId("empty").hidden = true;
+    showPage(row, preview);
   }
+  byId("page").append(html("option", {}, `Page ${number} of ${reading.count}${error ? " (failed)" : ""}`));
+  updatePager();
 }
 
-async function choose(n, reveal = false) {
-  const { file, fields, row, words, buttons, outlines } = shown;
-  const word = words[n];
-  buttons.forEach((button, other) => {
-    button.tabIndex = other === n ? 0 : -1;
-    button.ariaPressed = other === n;
-    outlines[other].classList.toggle("chosen", other === n);
-  });
-
-  const others = word.alternatives.map((other) => html("li", {}, html("code", {}, other.text), ` ${percent(other)}`));
-  const crop = html("div", { class: "crop" });
-  const maps = html("div", { class: "maps" }, html("p", { class: "faint" }, "Drawing the attention maps…"));
-  byId("word").replaceChildren(
-    html("h2", {}, html("code", {}, word.text), " ", html("span", { class: grade(word) }, `${percent(word)} sure`)),
-    crop,
-    html("h3", {}, "Alternatives"),
-    others.length ? html("ol", {}, ...others) : html("p", { class: "faint" }, "No other reading comes close."),
-    maps,
-  );
-  byId("word").hidden = false;
-  byId("hint").hidden = true;
-
-  const where = row.words ? { polygon: JSON.stringify(word.polygon) } : {};
-  const reply = await post("explain", file, { ...(fields.model && { model: fields.model }), ...where });
-  if (!reply) return;
-  if (reply.error) return maps.replaceChildren(html("p", { class: "error", role: "alert" }, reply.error));
-  crop.append(html("img", { src: reply.crop, alt: "The word's crop" }));
-  maps.replaceChildren(...reply.panels.flatMap(drawPanel), html("p", { class: "faint" }, reply.note ?? ""));
-  if (reveal) crop.scrollIntoView({ block: "nearest" });
+function showPage(row, preview) {
+  const why = whyEmpty(result.fields, row.unread?.length);
+  showWords(result.file, result.fields, row, preview, row.error ?? `${why[0].toUpperCase()}${why.slice(1)}.`);
 }
 
-function drawPanel({ title, tiles }) {
-  const figures = tiles.map(({ label, image }) =>
-    html("figure", {}, html("img", { src: image, alt: `${title}: ${label}` }), html("figcaption", {}, label)),
-  );
-  return [html("h3", {}, title), html("div", { class: "tiles" }, ...figures)];
+function updatePager() {
+  byId("page").selectedIndex = result.at;
+  byId("previous").disabled = !result.at;
+  byId("next").disabled = result.at === result.pages.length - 1;
+}
+
+async function turnTo(at) {
+  const reading = Object.assign(result, { at });
+  updatePager();
+  const { rowBlob, previewBlob } = reading.pages[at];
+  const [row, { preview }] = await Promise.all([rowBlob, previewBlob].map((blob) => new Response(blob).json()));
+  if (result === reading && reading.at === at) showPage(row, preview);
+}
+
+function summary({ fields, count, pages }) {
+  const [words, unread] = ["words", "unread"].map((name) => pages.reduce((sum, page) => sum + page[name], 0));
+  const found = words === 1 ? "1 result" : words ? `${words} words` : whyEmpty(fields, unread);
+  const gaps = unread ? `; ${unread} ${unread === 1 ? "place" : "places"} could not be read` : "";
+  const { path, note } = pages[0];
+  return `${path}: ${found}${count > 1 ? ` on ${count} pages` : ""}${gaps}${note ? `; ${note}` : ""}`;
+}
+
+function failures({ pages }) {
+  const errors = pages.flatMap(({ error }) => error ?? []);
+  return errors.length > 1 ? `${errors.length} pages failed. The first: ${errors[0]}` : (errors[0] ?? "");
 }
 
 async function copy() {
   try {
-    await navigator.clipboard.writeText(shown.row.text);
+    await navigator.clipboard.writeText(allText());
   } catch {
     // A page that came over plain HTTP from another machine has only the older way.
     const put = (event) => {
-      event.clipboardData.setData("text/plain", shown.row.text);
+      event.clipboardData.setData("text/plain", allText());
       event.preventDefault();
     };
     document.addEventListener("copy", put);
@@ -152,17 +128,43 @@ async function copy() {
     document.removeEventListener("copy", put);
     if (!copied) return say("", "The browser would not copy. Save the JSON instead.");
   }
-  say("Copied the text.");
+  say(result.count > 1 ? "Copied the text of all pages." : "Copied the text.", failures(result));
+  showCopied(true); // on a phone, the status line is out of sight
+  setTimeout(() => showCopied(false), 2000);
 }
 
+function showCopied(done) {
+  byId("copy").textContent = done ? "Copied" : "Copy text";
+  byId("copy").classList.toggle("done", done);
+}
+
+/** The API's reply, without the pictures. */
 function save() {
-  const href = URL.createObjectURL(new Blob([JSON.stringify(shown.row) + "\n"], { type: "application/json" }));
-  html("a", { href, download: `${shown.file.name.replace(/\.\w+$/, "")}.json` }).click();
+  const { file, count, pages } = result;
+  let parts = [pages[0].rowBlob];
+  if (count > 1) {
+    const confidences = pages.filter(({ text }) => text).map(({ confidence }) => confidence);
+    const confidence = confidences.length ? Math.min(...confidences) : 0;
+    const rest = { path: pages[0].path, text: allText(), confidence, error: pages.find(({ error }) => error)?.error };
+    const rows = pages.flatMap(({ rowBlob }) => [",", rowBlob]).slice(1);
+    parts = ['{"pages":[', ...rows, "],", JSON.stringify(rest).slice(1)];
+  }
+  const href = URL.createObjectURL(new Blob([...parts, "\n"], { type: "application/json" }));
+  html("a", { href, download: `${file.name.replace(/\.\w+$/, "")}.json` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 byId("copy").onclick = copy;
 byId("save").onclick = save;
+byId("previous").onclick = () => turnTo(result.at - 1);
+byId("next").onclick = () => turnTo(result.at + 1);
+byId("page").onchange = () => turnTo(byId("page").selectedIndex);
+byId("turn-off").onclick = () => {
+  settings.crop.checked = false;
+  for (const name of Object.keys(CONSTRAINTS)) settings[name].value = "";
+  read();
+};
+settings.oninput = window.onpageshow = showSettings; // a browser restores the form on going back
 settings.model.onchange = settings.crop.onchange = read;
 settings.onsubmit = (event) => {
   event.preventDefault();

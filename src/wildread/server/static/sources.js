@@ -13,7 +13,7 @@ export function watchSources(take, complain) {
       input.value = ""; // so that the same file can be chosen again
     };
   }
-  byId("choose").onclick = () => byId("file").click();
+  byId("choose").onclick = byId("empty").onclick = () => byId("file").click();
 
   // A phone has a camera app. A computer gets a live view, where the browser allows one.
   const phone = matchMedia("(pointer: coarse)").matches;
