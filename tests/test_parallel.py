@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -56,3 +58,29 @@ def test_pixels_bound_how_many_photos_are_read_at_once(call, reader, monkeypatch
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(reader.read, names))
     assert most == [at_once] * 8
+
+
+THREADS_IN_TURN = """
+import io, threading, psutil
+from PIL import Image
+from wildread.imaging.load import load_image
+from wildread.sources.budget import PixelBudget
+
+Image.new("RGB", size := (5000, 4000)).save(file := io.BytesIO(), "JPEG")
+budget, all_done = PixelBudget(size[0] * size[1]), threading.Barrier(7)
+
+def load():
+    with budget.holding(size):
+        load_image(file.getvalue())
+    all_done.wait()
+
+before = psutil.Process().memory_info().rss
+for _ in range(6):
+    threading.Thread(target=load).start()
+all_done.wait()
+print((psutil.Process().memory_info().rss - before) / (3 * size[0] * size[1]))
+"""
+
+
+def test_threads_that_took_turns_do_not_each_keep_a_photos_memory():
+    assert float(subprocess.check_output([sys.executable, "-c", THREADS_IN_TURN])) < 2

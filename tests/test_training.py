@@ -278,3 +278,16 @@ def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path):
     with pytest.raises(ZeroDivisionError):
         write("third", lambda: 1 / 0)
     assert [str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")] == ["model", "model/second"]
+
+
+def test_a_run_stopped_before_its_first_checkpoint_is_known_without_its_lock_file(tmp_path, monkeypatch):
+    def stop(recipe, run, *_):
+        run.note_start(path, {}, {})
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("wildread.training.train.fit", stop)
+    path, folder = recipe_in(tmp_path, "samples = 1000"), RunFolder(tmp_path / "run")
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            train(path, folder.path)
+        assert not folder.lock.exists()

@@ -1,5 +1,7 @@
 """Bound the pixels that threads hold at once, as memory follows those and not the number of images."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +9,7 @@ from contextlib import contextmanager
 from wildread.parallel import usable_cores
 
 _LEAST, _PER_CORE = 100_000_000, 12_500_000
+_LARGE = 16_000_000
 
 
 class PixelBudget:
@@ -31,6 +34,14 @@ class PixelBudget:
             yield
         finally:
             self._thread.holds = False
+            if pixels > _LARGE:
+                _return_freed_memory()
             with self._freed:
                 self._free += pixels
                 self._freed.notify()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what a thread has freed for that thread, so each would go on holding its largest photo's worth."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
