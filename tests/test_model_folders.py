@@ -119,6 +119,6 @@ def test_a_word_table_carries_its_whole_notice(path):
 
 def test_the_packages_metadata_names_every_licence_in_it():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    assert {"Apache-2.0", "OFL-1.1", "LicenseRef-SCOWL"} <= set(project["license"].split(" AND "))
+    assert {"Apache-2.0", "OFL-1.1", "Bitstream-Vera", "LicenseRef-SCOWL"} <= set(project["license"].split(" AND "))
     named = {path for pattern in project["license-files"] for path in ROOT.glob(pattern)}
     assert {*ROOT.glob("LICENSE*"), *(ROOT / "src").rglob("LICENSE*")} <= named
