@@ -21,11 +21,12 @@ latin=(
   routed-gothic rufscript sil-andika sora staypuft summersby texgyre tiresias tomsontalks tuffy
   urw-base35 yanone-kaffeesatz yrsa-rasa yusei-magic
 )
-other_scripts=(droid-fallback hosny-amiri lohit-deva lohit-taml nanum tlwg-garuda-ttf)
+other_scripts=(noto-core droid-fallback hosny-amiri lohit-deva lohit-taml nanum tlwg-garuda-ttf)
 
 downloads=$(mktemp -d)
 trap 'rm -rf "$downloads"' EXIT
 cd "$downloads"
+latin+=(3270 cmu firacode gfs-artemisia gfs-didot gfs-neohellenic inconsolata liberation2 lmodern noto-mono oldstandard sil-charis sil-gentiumplus)
 latin+=(cabin cardo crosextra-caladea crosextra-carlito ebgaramond go inter lato linuxlibertine lobstertwo open-sans paratype quattrocento roboto-unhinted vollkorn)
 apt-get download -qq texlive-fonts-extra "${latin[@]/#/fonts-}" "${other_scripts[@]/#/fonts-}"
 

@@ -92,7 +92,7 @@ def test_drawn_scenes_are_seeded_and_outlined(font_pool):
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 3000), (1601, 33), (900, 1700)])
 def test_tiles_join_without_a_seam(size):
-    def run(graph, inputs):
+    def run(graph, inputs, outputs):
         (image,) = inputs["images"]
         assert not any(side % 32 for side in image.shape[:2])
         shape = np.zeros((3, len(image) // 4, image.shape[1] // 4), np.float32)
@@ -101,7 +101,8 @@ def test_tiles_join_without_a_seam(size):
 
     photo = np.zeros((*size, 3), np.uint8)
     photo[444:456, 100:1600] = 255
-    detections = TextDetector(SimpleNamespace(run=run))(photo, threads=2)[0]
+    levels = TextDetector(SimpleNamespace(run=run))(photo, threads=2)
+    detections = [each for level in levels[:1] for each in level.words.detections()]
     assert [round(each.region.length, -1) for each in detections] == ([1510] if size == (900, 1700) else [])
 
 
@@ -187,4 +188,4 @@ def test_a_crop_past_the_edge_of_the_photo_repeats_the_edge():
 
 @pytest.mark.parametrize("size", [(1, 4_000_000), (1_000_000, 4)])
 def test_an_image_too_thin_for_text_is_never_shown_to_the_network(size):
-    assert TextDetector(None)(np.zeros((*size, 3), np.uint8)) == [[]]
+    assert TextDetector(None)(np.zeros((*size, 3), np.uint8)) == []

@@ -5,39 +5,46 @@ from functools import partial
 
 from wildread.detection.detector import TextDetector
 from wildread.imaging.prepare import Pixels
+from wildread.layout import scene
 from wildread.layout.matching import matches
-from wildread.layout.scene import lay_out, scene_of
 from wildread.layout.words import PlacedWord
-from wildread.recognition.recogniser import TextRecogniser
+from wildread.recognition.cascade import CascadeRecogniser, CropRecogniser
 from wildread.results import Scene
-from wildread.spotting.levels import add_level, mostly_tiny
-from wildread.spotting.regions import UNFITTED, RegionRecogniser
+from wildread.spotting import lines, regions
+from wildread.spotting.levels import Spotter
 from wildread.spotting.whole_image import read_upright, words_or_whole_image
 from wildread.text.constraints import Constraint
+
+UNFITTED = {"finds": regions.UNFITTED, "line_words": lines.UNFITTED, "lines": scene.UNFITTED}
+"""A detector's part in the confidence of a word, of a line's word, and of a whole line."""
 
 
 class PhotoPipeline:
     def __init__(
-        self, detector: TextDetector, recogniser: TextRecogniser, calibration: Mapping[str, float] = UNFITTED
+        self, detector: TextDetector, recogniser: CropRecogniser, calibration: Mapping[str, Mapping[str, float]]
     ) -> None:
-        self.detector, self.recogniser, self.regions = detector, recogniser, RegionRecogniser(recogniser, calibration)
+        self.detector, self.recogniser, self.calibration = detector, recogniser, {**UNFITTED, **calibration}
+        self.regions = regions.RegionRecogniser(recogniser, self.calibration["finds"])
+        self.lines = None
+        if isinstance(recogniser, CascadeRecogniser):
+            self.lines = lines.RegionLineRecogniser(recogniser.lines, recogniser.rotate, self.calibration["line_words"])
 
     def read(
         self, photo: Pixels, constraint: Constraint | None = None, min_confidence: float = 0, threads: int = 1
     ) -> Scene:
         spot = partial(self._spot, threads=threads)
-        lines = lay_out(read_upright(photo, spot) if self.recogniser.rotate else spot(photo))
+        rows, unread = scene.lay_out(read_upright(photo, spot) if self.recogniser.rotate else spot(photo))
+        if self.recogniser.model.alphabet.shares_classes:
+            rows = scene.in_their_scripts(rows, self.recogniser.model.scripts)
         if constraint:
-            lines = matches(lines, constraint, partial(self.regions.read_again, photo, threads=threads))
-        return scene_of(lines, (photo.shape[1], photo.shape[0]), min_confidence)
+            rows = matches(rows, constraint, partial(self.regions.read_again, photo, threads=threads))
+        return scene.scene_of(rows, unread, (photo.shape[1], len(photo)), min_confidence, self.calibration["lines"])
 
     def _spot(self, photo: Pixels, threads: int) -> list[PlacedWord]:
         """Detect at every pyramid level. Recognise a level at a time, so that sure words aren't read twice."""
-        levels = self.detector(photo, threads)
-        recognise = partial(self.regions.read_detections, photo, threads=threads)
-        words: list[PlacedWord] = []
-        for detections in levels:
-            words = add_level(words, detections, recognise)
-        if mostly_tiny(words):
-            words = add_level(words, self.detector.enlarged(photo, threads), recognise)
-        return words_or_whole_image(photo, levels, words, self.recogniser)
+        spotter = Spotter(photo, self.lines, self.regions, threads)
+        for level in self.detector(photo, threads):
+            spotter.add(level)
+        for level in self.detector.enlarged(photo, threads) if spotter.mostly_tiny else []:
+            spotter.add(level)
+        return spotter.with_unread(words_or_whole_image(photo, spotter.tallest, spotter.words, self.recogniser))

@@ -10,22 +10,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wildread.backends.base import Backend
-from wildread.backends.onnx import OnnxBackend
-from wildread.errors import ImageError, WildreadError, needing_extra
+from wildread.backends.opening import open_backend
+from wildread.errors import ImageError, WildreadError
 from wildread.imaging.load import ImageLike, name_of
 from wildread.imaging.prepare import Pixels
-from wildread.modelzoo.configs import DetectorConfig, RecogniserConfig
-from wildread.modelzoo.folder import WEIGHTS, ModelFolder
+from wildread.modelzoo.configs import DetectorConfig
+from wildread.modelzoo.folder import ModelFolder
 from wildread.parallel import batched_map, usable_cores
-from wildread.recognition.confidence import UNFITTED
-from wildread.recognition.model import RecognitionModel
-from wildread.recognition.recogniser import MAX_ASPECT, Decoding, TextRecogniser, is_too_long
+from wildread.recognition.cascade import CascadeRecogniser, CropRecogniser
+from wildread.recognition.loading import open_line_recogniser, open_recogniser, recogniser_folders
+from wildread.recognition.recogniser import MAX_ASPECT, Decoding, is_too_long
 from wildread.results import Reading, Scene
 from wildread.sources.budget import PixelBudget
 from wildread.sources.document import Document, load_page, open_document, open_one_page
 from wildread.text.constraints import Constraint, constrain
-from wildread.text.prior import WordPrior
+from wildread.text.languages import language_codes, letters_of
 
 if TYPE_CHECKING:
     from wildread.pipeline import PhotoPipeline
@@ -42,6 +41,7 @@ class Reader:
         prior: whether common English words get the benefit of a doubt.
         rotate: whether text may be turned by 90°, 180° or 270°.
         decoding: "full"; or, to compare with the papers, "one-view", "ctc" or "paper".
+        languages: codes such as "pl", to read only their letters. By default, all that the model knows.
     """
 
     def __init__(
@@ -54,39 +54,46 @@ class Reader:
         prior: bool = True,
         rotate: bool = True,
         decoding: str = "full",
+        languages: Iterable[str] | None = None,
     ) -> None:
         if isinstance(model, list | tuple | set):
             raise WildreadError(f"the first argument is a model; for languages, use Reader(languages={list(model)!r})")
         _check_threads(threads)
         if decoding not in list(Decoding):
             raise WildreadError(f"decoding is one of {', '.join(Decoding)}, not {decoding!r}")
-        folder = ModelFolder(model)
-        config = folder.config(RecogniserConfig, "model")
+        languages = None if languages is None else language_codes(languages)
+        letters = None if languages is None else letters_of(languages)
+        folder, lines = recogniser_folders(model)
+        named = lines if lines and folder.shipped else folder
         self.threads, self.budget = threads or usable_cores(), PixelBudget()
         self._settings: dict[str, Any] = {
-            "model": model if folder.shipped else folder.path,
+            "model": model if named.shipped else named.path,
             "detector": detector if detector == "detector" else ModelFolder(detector).path,
             "threads": threads, "device": device, "prior": prior, "rotate": rotate, "decoding": decoding,
+            "languages": languages,
         }  # fmt: skip
-        self.recogniser = TextRecogniser(
-            RecognitionModel(open_backend(folder, device), config),
-            WordPrior(folder.words()) if prior else None,
-            folder.confidence_weights("prior" if prior else "plain", UNFITTED),
-            rotate,
-            Decoding(decoding),
-        )
+        prior = prior and (languages is None or "en" in languages)
+        self.recogniser = open_recogniser(folder, device, letters, prior, rotate, Decoding(decoding))
+        """The paper's network alone."""
+        self.cascade: CropRecogniser = self.recogniser
+        """What reads crops: the line recogniser first, where there is one."""
+        if lines and decoding == Decoding.FULL:
+            first = open_line_recogniser(lines, self.recogniser, device, letters)
+            self.cascade = CascadeRecogniser(first, self.recogniser)
 
     @cached_property
     def pipeline(self) -> "PhotoPipeline":
         """Made on demand, so that reading crops doesn't load the detector."""
         from wildread.detection.detector import TextDetector
-        from wildread.pipeline import PhotoPipeline
-        from wildread.spotting import regions
+        from wildread.pipeline import UNFITTED, PhotoPipeline
 
         folder = ModelFolder(self._settings["detector"])
-        folder.config(DetectorConfig, "detector")
-        detector = TextDetector(open_backend(folder, self._settings["device"]))
-        return PhotoPipeline(detector, self.recogniser, folder.confidence_weights("finds", regions.UNFITTED))
+        lines = folder.config(DetectorConfig, "detector").line_head and self.cascade is not self.recogniser
+        detector = TextDetector(open_backend(folder, self._settings["device"]), lines)
+        fitted = [use for use in UNFITTED if use == "finds" or use in folder.calibration]
+        return PhotoPipeline(
+            detector, self.cascade, {use: folder.confidence_weights(use, UNFITTED[use]) for use in fitted}
+        )
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -96,7 +103,7 @@ class Reader:
     @property
     def alphabet(self) -> str:
         """The characters that the model can read."""
-        return self.recogniser.model.alphabet.characters
+        return self.cascade.model.alphabet.readable
 
     def read(
         self,
@@ -124,7 +131,7 @@ class Reader:
     ) -> Iterator[Scene]:
         """As `read`, for each page of a PDF or a TIFF, one at a time. Any other image is one page."""
         _check_chance(min_confidence)
-        constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
+        constraint = constrain(self.cascade.model.alphabet, allow, pattern, lexicon)
 
         def scenes() -> Iterator[Scene]:
             with open_document(document) as opened:
@@ -151,7 +158,7 @@ class Reader:
         threads: int = 1,
     ) -> Callable[[ImageLike, str], Scene]:
         """As `crop_reader`, for photos. Each has one thread by default, so that the caller can read several at once."""
-        constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
+        constraint = constrain(self.cascade.model.alphabet, allow, pattern, lexicon)
         _check_chance(min_confidence)
         _check_threads(threads)
         pipeline = self.pipeline
@@ -194,7 +201,7 @@ class Reader:
         one_array = isinstance(images, np.ndarray) and (images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4))
         if one_array or isinstance(images, str | bytes | bytearray):
             raise TypeError("read_crops takes a list of images; for one image, use read_crop")
-        constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
+        constraint = constrain(self.cascade.model.alphabet, allow, pattern, lexicon)
 
         def job(number: int, image: ImageLike) -> tuple[ImageLike, str]:
             name = name_of(image, f"image {number}")
@@ -204,7 +211,7 @@ class Reader:
             return load_page(image, name).copy(), name
 
         def read(batch: list[tuple[ImageLike, str]]) -> list[Reading]:
-            return self.recogniser.read([load_crop(*each) for each in batch], constraint)
+            return self.cascade.read([load_crop(*each) for each in batch], constraint)
 
         return list(batched_map(read, itertools.starmap(job, enumerate(images)), self.threads))
 
@@ -216,8 +223,8 @@ class Reader:
         lexicon: Iterable[str] | None = None,
     ) -> Callable[[ImageLike, str], Reading]:
         """Compile constraints once. The result reads an image, given what to call it in an error."""
-        constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
-        return lambda image, name: self.recogniser.read([load_crop(image, name)], constraint)[0]
+        constraint = constrain(self.cascade.model.alphabet, allow, pattern, lexicon)
+        return lambda image, name: self.cascade.read([load_crop(image, name)], constraint)[0]
 
     def __getstate__(self) -> dict[str, Any]:
         return self._settings
@@ -241,12 +248,3 @@ def load_crop(image: ImageLike, name: str) -> Pixels:
     if is_too_long(pixels):
         raise ImageError(f"{name}: a line may be at most {MAX_ASPECT} times as long as it is high")
     return pixels
-
-
-def open_backend(folder: ModelFolder, device: str = "cpu") -> Backend:
-    if device == "cpu":
-        return OnnxBackend.of(folder)
-    with needing_extra("train", f"device {device!r}"):
-        from wildread.backends.torch import TorchBackend, find_device, with_weights
-        from wildread.nn.build import build
-    return TorchBackend(with_weights(build(folder.network), folder.file(WEIGHTS)).to(find_device(device)))

@@ -44,5 +44,5 @@ class TorchBackend(Backend):
         elif graph == "decoder":
             results = dict(zip(("slots", "attention"), self._network.decoder(**tensors), strict=True))
         else:
-            results = self._network(**tensors)._asdict()
+            results = self._network(**tensors)
         return [results[name].float().cpu().numpy() for name in outputs or results]

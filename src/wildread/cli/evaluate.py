@@ -37,6 +37,7 @@ def evaluate(
     device: options.Device = "cpu",
     prior: options.Prior = True,
     rotate: options.Rotate = True,
+    languages: options.Languages = None,
     decoding: options.DecodingOption = Decoding.FULL,
     label_format: label_options.Format = None,
     image_column: label_options.ImageColumn = None,
@@ -54,7 +55,14 @@ def evaluate(
         check_target(page)
     labels = LabelOptions(label_format, image_column, text_column, image_root, encoding)
     reader = Reader(
-        model, detector=detector, threads=threads, device=device, prior=prior, rotate=rotate, decoding=decoding
+        model,
+        detector=detector,
+        threads=threads,
+        device=device,
+        prior=prior,
+        rotate=rotate,
+        languages=languages,
+        decoding=decoding,
     )
     with progress_bar() as bar:
         report = Evaluation(

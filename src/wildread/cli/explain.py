@@ -24,6 +24,7 @@ def explain(
     model: options.Model = "vst",
     prior: options.Prior = True,
     rotate: options.Rotate = True,
+    languages: options.Languages = None,
 ) -> None:
     """Draw where a model looks as it reads a crop."""
     from wildread.explain import Explainer, draw_figure
@@ -36,7 +37,7 @@ def explain(
         raise WildreadError(f"{out}: the figure would replace the image itself")
     if out.exists() and not overwrite:
         raise WildreadError(f"{out} exists; add --overwrite to replace it")
-    explanation = Explainer(model, prior=prior, rotate=rotate).explain(picture.pixels, str(image))
+    explanation = Explainer(model, prior=prior, rotate=rotate, languages=languages).explain(picture.pixels, str(image))
     with replacing(out) as draft:
         draw_figure(explanation).save(draft, quality=92)
     for note in filter(None, (picture.note, explanation.note)):

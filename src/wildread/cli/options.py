@@ -21,6 +21,10 @@ Threads = Annotated[
 Device = Annotated[str, Option(help="cpu, or a torch device such as cuda.", rich_help_panel=_MODEL)]
 Prior = Annotated[bool, Option(help="Favour common English words when unsure.", rich_help_panel=_MODEL)]
 Rotate = Annotated[bool, Option(help="Read text turned by 90°, 180° or 270°.", rich_help_panel=_MODEL)]
+Languages = Annotated[
+    str | None,
+    Option(help="Read only these languages' letters, as in pl,en.", show_default="all", rich_help_panel=_MODEL),
+]
 DecodingOption = Annotated[
     Decoding, Option(help="Less than full is for comparing with the papers.", rich_help_panel=_MODEL)
 ]

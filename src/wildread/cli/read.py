@@ -59,12 +59,13 @@ def read(
     device: options.Device = "cpu",
     prior: options.Prior = True,
     rotate: options.Rotate = True,
+    languages: options.Languages = None,
     decoding: options.DecodingOption = Decoding.FULL,
 ) -> None:
     """Read the text in photos, or in crops."""
     form = form or _format_of(out, ray)
     _check(paths, form, out, resume, overwrite, draw, ray)
-    settings: dict[str, Any] = {"prior": prior, "rotate": rotate, "decoding": decoding}
+    settings: dict[str, Any] = {"prior": prior, "rotate": rotate, "languages": languages, "decoding": decoding}
     constraints: dict[str, Any] = {"allow": allow, "pattern": pattern, "lexicon": options.read_lexicon(lexicon)}
     # With --ray too, so that a mistake shows before the cluster starts.
     reader = Reader(model, detector=detector, threads=threads, device="cpu" if ray else device, **settings)

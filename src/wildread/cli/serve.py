@@ -32,6 +32,7 @@ def serve(
     device: options.Device = "cpu",
     prior: options.Prior = True,
     rotate: options.Rotate = True,
+    languages: options.Languages = None,
 ) -> None:
     """Serve a web page and an HTTP API."""
     with needing_extra("serve", "serving"):
@@ -40,7 +41,15 @@ def serve(
         from wildread.server import Limits, Models, create_app
         from wildread.server.listen import listen, server_for, url_of
 
-    models = Models(model or ["vst"], detector=detector, threads=threads, device=device, prior=prior, rotate=rotate)
+    models = Models(
+        model or ["vst"],
+        detector=detector,
+        threads=threads,
+        device=device,
+        prior=prior,
+        rotate=rotate,
+        languages=languages,
+    )
     app = create_app(models, Limits(queue=queue, megapixels=max_megapixels), [host, *(allow_host or ())])
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         tell(f"serving {', '.join(models.names)} at {url_of(listener)} (API at /docs; Ctrl-C stops)")

@@ -34,15 +34,17 @@ def degrade(image: Pixels, rng: Rng, detail: float, strength: float = 1.0) -> Pi
     if rng.chance(0.7 * strength):
         contrast = float(cv2.meanStdDev(image)[1].mean())
         noise = rng.noise(*image.shape[:2])
-        if rng.chance(0.6):
-            noise = cv2.blur(cv2.cvtColor(noise[..., 0], cv2.COLOR_GRAY2RGB), (2, 2)) * 1.5
+        if rng.chance(0.6) or image.ndim == 2:
+            noise = cv2.blur(noise[..., 0], (2, 2)) * 1.5
+            noise = noise if image.ndim == 2 else cv2.cvtColor(noise, cv2.COLOR_GRAY2RGB)
         image = image + noise * (contrast * min(detail / 50, 0.3) * rng.random() ** 2)
     image = image.clip(0, 255).astype(np.uint8)
-    if rng.chance(0.35 * strength):
-        quality = rng.randint(60 if detail < 14 else 25, 92)
-        _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
-        image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
-    return image
+    return jpeg(image, rng.randint(60 if detail < 14 else 25, 92)) if rng.chance(0.35 * strength) else image
+
+
+def jpeg(image: Pixels, quality: int) -> Pixels:
+    _, content = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(content, cv2.IMREAD_UNCHANGED))
 
 
 def _motion_blur(image: Pixels, rng: Rng, length: float) -> Pixels:

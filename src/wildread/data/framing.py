@@ -35,11 +35,9 @@ class WordInContext(NamedTuple):
 
     def frame(self, rng: Rng) -> tuple[Pixels, Fiducials]:
         """In an upright box, as an annotator would, or straightened, as `read` would."""
-        pixels, region = np.asarray(cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR)), self.region
-        most = rng.choices([0.06, 0.18, 0.35], [5, 3, 1.5])[0]
-        margins = np.array([rng.uniform(-0.05, most) for _ in range(4)])
         if rng.chance(0.27):
-            return _straightened(pixels, region, margins, rng)
+            return self.rectified(rng)
+        pixels, region, margins = self._pixels(), self.region, _margins(rng)
 
         angle = math.atan2(region.way[1], region.way[0])
         turn = rng.gauss(0, 0.5 if rng.chance(0.25) else 0.1) * min(region.height / region.length, 0.6)
@@ -53,6 +51,17 @@ class WordInContext(NamedTuple):
         matrix = np.hstack([linear.T, (0.5 * linear.sum(0) - 0.5 - low)[:, None]])
         crop = cv2.warpAffine(pixels, matrix, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
         return crop, _fiducials(region.moved(linear, -low)) / size
+
+    def rectified(self, rng: Rng) -> tuple[Pixels, Fiducials]:
+        return _straightened(self._pixels(), self.region, _margins(rng), rng)
+
+    def _pixels(self) -> Pixels:
+        return np.asarray(cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR))
+
+
+def _margins(rng: Rng) -> Pixels:
+    most = rng.choices([0.06, 0.18, 0.35], [5, 3, 1.5])[0]
+    return np.array([rng.uniform(-0.05, most) for _ in range(4)])
 
 
 def _fiducials(region: TextRegion) -> Fiducials:

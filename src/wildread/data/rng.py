@@ -1,11 +1,15 @@
 """The one source of chance for drawing and augmenting."""
 
 import random
+from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
 from wildread.imaging.prepare import Pixels
+
+Item = TypeVar("Item")
 
 
 @cache
@@ -24,6 +28,14 @@ class Rng(random.Random):
 
     def log_uniform(self, low: float, high: float) -> float:
         return float(low * (high / low) ** self.random())
+
+    def mixed(self, items: Iterable[Item], most: int) -> Iterator[Item]:
+        """An endless stream, shuffled through a pool that grows to `most`."""
+        pool: list[Item] = []
+        for number, item in enumerate(items):
+            pool.append(item)
+            if len(pool) > min(number // 2, most):
+                yield pool.pop(self.randrange(len(pool)))
 
     def noise(self, height: int, width: int) -> Pixels:
         """Unit Gaussian noise in three channels, cut from a fixed field. Don't write to it."""

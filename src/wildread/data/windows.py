@@ -34,8 +34,11 @@ def instance_of(word: LabelledWord) -> TextInstance:
     return TextInstance(region.turned(1) if column else region, word.text, word.ignore)
 
 
-def cut_window(photo: Window, side: int, rng: Rng) -> Window:
-    """Mostly around a word, at any height that the detector must find; else anywhere."""
+def cut_window(photo: Window, side: int, rng: Rng, level: bool = False) -> Window:
+    """Mostly around a word, at any height that the detector must find; else anywhere.
+
+    A `level` window is neither turned nor stretched, as a screenshot isn't.
+    """
     height, width = photo.pixels.shape[:2]
     legible = [instance.region for instance in photo.instances if not instance.ignore]
     if legible and rng.chance(0.68):
@@ -52,6 +55,9 @@ def cut_window(photo: Window, side: int, rng: Rng) -> Window:
     cos, sin, stretch = math.cos(turn), math.sin(turn), rng.log_uniform(0.8, 1.25)
     linear = scale * np.array([[stretch, rng.gauss(0, 0.06)], [0, 1]]) @ [[cos, sin], [-sin, cos]]
     shift = side / 2 - centre @ linear
+    if level:
+        scale = rng.choice([1, 1, 1.5, scale])
+        linear, shift = scale * np.eye(2), (side / 2 - centre * scale).round()
     fine = min(math.ceil(0.75 / scale), 4)  # drawn larger and then averaged, or fine detail would alias
     matrix = np.hstack([linear.T, (shift + 0.5 * linear.sum(0))[:, None]]) * fine - [0, 0, 0.5]
     fill = [rng.randint(0, 255)] * 3
@@ -59,8 +65,13 @@ def cut_window(photo: Window, side: int, rng: Rng) -> Window:
     pixels = cv2.warpAffine(photo.pixels, matrix, (side * fine,) * 2, borderMode=border, borderValue=fill)
     pixels = recolour(cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA), rng, negative=0.15)
 
-    moved = (instance._replace(region=instance.region.moved(linear, shift)) for instance in photo.instances)
-    instances = [m for m in moved if (outline := m.region.outline).max(0).min() > 0 and outline.min(0).max() < side]
+    seen = (np.array([[0, 0], [side, 0], [side, side], [0, side]]) - shift) @ np.linalg.inv(linear)
+    (left, top), (right, bottom) = seen.min(0).tolist(), seen.max(0).tolist()
+    instances = [
+        instance._replace(region=instance.region.moved(linear, shift))
+        for instance in photo.instances
+        if (box := instance.region.bounds)[0] < right and box[1] < bottom and box[2] > left and box[3] > top
+    ]
     if rng.chance(0.3):
         gain = rng.uniform(0.4, 1.2)
         lit = pixels * np.float32(gain) + rng.uniform(0, 255) * (1 - gain)

@@ -5,12 +5,15 @@ import math
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from wildread.backends.base import Backend
 from wildread.detection.kernels import LEAST_HEIGHT, MOST_HEIGHT, Detection, grow_kernels
 from wildread.imaging.prepare import Pixels, resized
+from wildread.imaging.region import Points
 from wildread.imaging.resample import shrunk
 from wildread.parallel import ordered_map
 
@@ -34,28 +37,54 @@ class PyramidConfig:
     """Of a kernel."""
 
 
+@dataclass(frozen=True)
+class Maps:
+    """What one head gave for one level of the pyramid."""
+
+    kernel: Pixels
+    shape: Pixels
+    to_photo: Points
+    least_score: float
+    least_height: float
+
+    def detections(self, settled: Image.Image | None = None) -> list[Detection]:
+        """In the photo's own pixels. Kernels within `settled`, a mask of the photo at any size, are passed over."""
+        mask = (
+            None if settled is None else np.asarray(settled.resize(self.kernel.shape[::-1], Image.Resampling.NEAREST))
+        )
+        grown = grow_kernels(self.kernel, self.shape, self.least_score, self.least_height, mask)
+        return [Detection(region.moved(self.to_photo), score) for region, score in grown]
+
+
+class Level(NamedTuple):
+    words: Maps
+    lines: Maps | None = None
+
+
 class TextDetector:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, lines: bool = False) -> None:
+        self._outputs = ["core", "shape", "line_core", "line_shape"][: 4 if lines else 2]
         self.backend, self.config = backend, PyramidConfig()
         self._tile_quota = threading.Semaphore(_TILES_AT_ONCE)
 
-    def __call__(self, photo: Pixels, threads: int = 1, most_levels: int | None = None) -> list[list[Detection]]:
-        """The detections at each pyramid level, from the largest, in the photo's own pixels."""
+    def __call__(self, photo: Pixels, threads: int = 1, most_levels: int | None = None) -> list[Level]:
+        """From the largest level."""
         if min(photo.shape[:2]) * self.config.most_enlarged < LEAST_HEIGHT:  # no text fits, and padding would be huge
-            return [[]]
+            return []
         return self._in_levels(photo, list(itertools.islice(self._pyramid(photo), most_levels)), threads)
 
-    def enlarged(self, photo: Pixels, threads: int = 1) -> list[Detection]:
-        """The detections in the enlarged photo, unless the first level is that already, or it would be huge."""
+    def enlarged(self, photo: Pixels, threads: int = 1) -> list[Level]:
+        """One level of the enlarged photo, unless the first level is that already, or it would be huge."""
         if self._first_scale(photo) == self.config.most_enlarged or photo[..., 0].size > _MOST_TO_ENLARGE:
             return []
-        return self._in_levels(photo, [_scaled(photo, self.config.most_enlarged)], threads)[0]
+        return self._in_levels(photo, [_scaled(photo, self.config.most_enlarged)], threads)
 
-    def _in_levels(self, photo: Pixels, pyramid: list[Pixels], threads: int) -> list[list[Detection]]:
+    def _in_levels(self, photo: Pixels, pyramid: list[Pixels], threads: int) -> list[Level]:
         tiles = [(number, *tile) for number, level in enumerate(pyramid) for tile in _tiles(level)]
         sizes = [np.ceil(np.divide(level.shape[:2], _GRID)).astype(int) * _GRID for level in pyramid]
-        kernels = [np.zeros(size // 2, np.uint8) for size in sizes]
-        shapes = [np.zeros((3, *size // 4), np.float16) for size in sizes]
+        heads = len(self._outputs) // 2
+        kernels = [np.zeros((heads, *size // 2), np.uint8) for size in sizes]
+        shapes = [np.zeros((heads, 3, *size // 4), np.float16) for size in sizes]
 
         def fill(tile: tuple[int, slice, slice]) -> None:
             number, rows, columns = tile
@@ -64,7 +93,8 @@ class TextDetector:
             below, beside = (-side % _GRID for side in pixels.shape[:2])
             with self._tile_quota:
                 padded = np.pad(pixels, ((0, below), (0, beside), (0, 0)), "edge")
-                (kernel,), (shape,) = self.backend.run("detector", {"images": padded[None]})
+                maps = self.backend.run("detector", {"images": padded[None]}, self._outputs)
+            kernel, shape = np.concatenate(maps[::2]), np.concatenate(maps[1::2])
             chances = (np.tanh(kernel / 2) + 1) * 127.5 + 0.5
             for whole, part, stride in ((kernels[number], chances, 2), (shapes[number], shape, 4)):
                 whole[..., _in(rows, 0, stride), _in(columns, 0, stride)] = part[
@@ -73,14 +103,12 @@ class TextDetector:
 
         for _ in ordered_map(fill, tiles, min(threads, _TILES_AT_ONCE)):
             pass
-        levels: list[list[Detection]] = []
+        levels: list[Level] = []
         for level, kernel, shape in zip(pyramid, kernels, shapes, strict=True):
-            back, inside = (
-                np.diag(np.divide(photo.shape[1::-1], level.shape[1::-1])),
-                kernel[: (len(level) + 1) // 2, : (level.shape[1] + 1) // 2],
-            )
-            detections = grow_kernels(inside, shape, self.config.least_score, self.config.least_height if levels else 0)
-            levels.append([Detection(region.moved(back), score) for region, score in detections])
+            back = np.diag(np.divide(photo.shape[1::-1], level.shape[1::-1]))
+            inside = kernel[:, : (len(level) + 1) // 2, : (level.shape[1] + 1) // 2]
+            least = self.config.least_score, self.config.least_height if levels else 0
+            levels.append(Level(*(Maps(*head, back, *least) for head in zip(inside, shape, strict=True))))
         return levels
 
     def _first_scale(self, photo: Pixels) -> float:

@@ -24,7 +24,7 @@ _SMALL_AREA = 500
 """The cells of a smaller word count for more, or it would cost little to miss."""
 LEAST_HEIGHT, MOST_HEIGHT, TOO_HIGH = 7, 72, 100
 """Words between the first two are to be found, and those past the third left to a smaller copy of the photo."""
-_THRESHOLD = 0.4
+_THRESHOLD, _MOSTLY = 0.4, 0.75
 _MOST_LEAN = 0.6
 
 
@@ -32,6 +32,8 @@ class TextInstance(NamedTuple):
     region: TextRegion
     text: str
     ignore: bool = False
+    line: bool = False
+    """Whether it is for the line head."""
 
 
 class Targets(NamedTuple):
@@ -51,7 +53,7 @@ def _fill(canvas: Pixels, region: TextRegion, value: float | list[float], stride
 def paint_targets(instances: Iterable[TextInstance], height: int, width: int) -> Targets:
     kernel, weight = np.zeros((height, width), np.uint8), np.ones((height // 2, width // 2), np.float32)
     shape = np.zeros((height // 4, width // 4, 3), np.float32)
-    for region, _, ignore in sorted(instances, key=lambda instance: not instance.ignore):
+    for region, _, ignore, _ in sorted(instances, key=lambda instance: not instance.ignore):
         if ignore or not LEAST_HEIGHT <= region.height <= MOST_HEIGHT:
             if ignore or region.height < TOO_HIGH:
                 _fill(weight, region, 0, 2)
@@ -73,10 +75,12 @@ class Detection(NamedTuple):
     """How surely its kernel is marked."""
 
 
-def grow_kernels(kernel: Pixels, shape: Pixels, least_score: float = 0, least_height: float = 0) -> Iterator[Detection]:
-    """`kernel` holds chances in uint8."""
+def grow_kernels(
+    kernel: Pixels, shape: Pixels, least_score: float = 0, least_height: float = 0, settled: Pixels | None = None
+) -> Iterator[Detection]:
+    """`kernel` holds chances in uint8. One that lies mostly in the mask `settled` is passed over."""
     for rows, columns in components(kernel > int(255 * _THRESHOLD)):
-        if (area := len(rows)) < 3:
+        if (area := len(rows)) < 3 or (settled is not None and settled[rows, columns].sum() > _MOSTLY * area):
             continue
         chances = kernel[rows, columns] / 255
         if (score := float(chances.mean())) < least_score:

@@ -1,6 +1,7 @@
 """Read a crop, and collect what the network did in each pass over it."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,13 +49,21 @@ class Explanation:
 class Explainer:
     """Takes `Reader`'s arguments of the same names, and always runs on the CPU."""
 
-    def __init__(self, model: str | os.PathLike[str] = "vst", *, prior: bool = True, rotate: bool = True) -> None:
-        self._recogniser = Reader(model, prior=prior, rotate=rotate).recogniser
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "vst",
+        *,
+        prior: bool = True,
+        rotate: bool = True,
+        languages: Iterable[str] | None = None,
+    ) -> None:
+        self._reader = Reader(model, prior=prior, rotate=rotate, languages=languages)
+        self._recogniser = self._reader.recogniser
 
     def explain(self, image: ImageLike, name: str | None = None) -> Explanation:
         pixels, model = load_crop(image, name or name_of(image)), self._recogniser.model
         (hypotheses,) = self._recogniser.recognise([pixels])
-        reading = self._recogniser.reading(pixels, hypotheses)
+        (reading,) = self._reader.cascade.read([pixels])
         if not hypotheses:
             return Explanation(pixels, reading, [], "the crop is blank or tiny, so the network was not run")
         rows = {id(row): row for row, _ in hypotheses.outputs[0].cells}.values()

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wildread.text.ctc import Table
+
 _STIFFNESS, _REFIT_STIFFNESS = 2.0, 20.0
 """How hard the weights are held to unfitted ones, or to an earlier fit. It matters when trials are few."""
+_CHOICE_STIFFNESS = 5.0
 
 
 class Trial(NamedTuple):
@@ -39,4 +42,22 @@ def fit_confidence(
         step = np.zeros(len(start))
         step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
         weights = np.where((weights - step) * signs < 0, 0, weights - step)
+    return {name: round(weight, 4) for name, weight in zip(unfitted, weights.tolist(), strict=True)}
+
+
+def fit_choice(choices: Iterable[tuple[Table, list[bool]]], unfitted: Mapping[str, float]) -> dict[str, float]:
+    """The weights under which a softmax most often picks a right row. A choice is rows of features, and which are."""
+    telling = [(features, right) for features, right in choices if any(right) and not all(right)]
+    weights = start = np.array(list(unfitted.values()))
+    if telling:
+        rows, right = (np.concatenate(parts) for parts in zip(*telling, strict=True))
+        owners = np.repeat(range(len(telling)), [len(each) for _, each in telling])
+        rows = rows - (np.array([features.mean(0) for features, _ in telling]))[owners]
+        for _ in range(200):  # Newton's steps, halved
+            odds = np.exp((rows @ weights).clip(-50, 50))
+            said, meant = (each / np.bincount(owners, each)[owners] for each in (odds, odds * right))
+            means = np.stack([np.bincount(owners, said * column) for column in rows.T], 1)
+            curvature = (rows.T * said) @ rows - means.T @ means + _CHOICE_STIFFNESS * np.eye(len(start))
+            slope = rows.T @ (said - meant) + _CHOICE_STIFFNESS * (weights - start)
+            weights = weights - np.linalg.solve(curvature, slope) / 2
     return {name: round(weight, 4) for name, weight in zip(unfitted, weights.tolist(), strict=True)}

@@ -1,13 +1,15 @@
 """What is particular to exporting a detector."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
 
 from wildread.backends.onnx import OnnxBackend
+from wildread.data.photos import LabelledWord
 from wildread.detection.detector import TextDetector
+from wildread.evaluation.lines import judge_lines
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.validation import PhotoSets, Score
 from wildread.export.calibration import Trial, fit_confidence
@@ -15,18 +17,25 @@ from wildread.export.card import Description
 from wildread.export.folder import Exporter
 from wildread.export.onnx import Graph, noise_images
 from wildread.imaging.prepare import Pixels
+from wildread.imaging.region import TextRegion
+from wildread.layout.scene import line_features
+from wildread.modelzoo.configs import DetectorConfig
 from wildread.nn.detector import Detector
+from wildread.pipeline import UNFITTED, PhotoPipeline
 from wildread.reader import Reader
-from wildread.spotting.regions import UNFITTED, RegionRecogniser, features
+from wildread.spotting.levels import Spotter
+from wildread.spotting.regions import features
+from wildread.text.normalise import plain_punctuation
 
 _PROBE_SIDE, _PROBES_A_SET = 192, 50
+_Trials = Callable[[PhotoPipeline, Pixels, list[LabelledWord], Protocol], Iterator[Trial]]
 
 
 class DetectorExporter(Exporter):
     int8_may_cost, int8_needs_images = 0.5, 50
 
-    def __init__(self, sets: PhotoSets) -> None:
-        self.sets = sets
+    def __init__(self, config: DetectorConfig, sets: PhotoSets) -> None:
+        self.config, self.sets = config, sets
 
     @staticmethod
     def graphs(network: Detector) -> dict[str, Graph]:
@@ -50,27 +59,72 @@ class DetectorExporter(Exporter):
         return self.sets.scores(TextDetector(backend))
 
     def calibrate(self, backend: OnnxBackend) -> dict[str, dict[str, float]]:
-        return {"finds": fit_confidence(self._trials(TextDetector(backend)), UNFITTED)}
+        """With the shipped recognisers. A line's confidence rests on its words', so that is fitted last."""
+        detector, recogniser = TextDetector(backend, self.config.line_head), Reader().cascade
+        pipeline = PhotoPipeline(detector, recogniser, {})
+        fitted = {"finds": fit_confidence(self._trials(pipeline, _word_trials), UNFITTED["finds"])}
+        if self.config.line_head:
+            fitted["line_words"] = fit_confidence(self._trials(pipeline, _line_word_trials), UNFITTED["line_words"])
+        pipeline = PhotoPipeline(detector, recogniser, fitted)
+        return fitted | {"lines": fit_confidence(self._trials(pipeline, _line_trials), UNFITTED["lines"])}
 
-    def _trials(self, detector: TextDetector) -> Iterator[Trial]:
-        """A detection is right if its middle lies in a labelled word whose text the shipped recogniser reads in it."""
-        plain, recogniser = Protocol.P36.normalise, RegionRecogniser(Reader().recogniser)
-        for pixels, words in (photo for name in self.sets.names for photo in self.sets.photos(name)):
-            outlines = [np.array(word.polygon, np.float32) for word in words]
-            (detections,) = detector(pixels, most_levels=1)
-            found = recogniser.read(pixels, [detection.region for detection in detections])
-            for detection, (_, reading) in zip(detections, found, strict=True):
-                middle = detection.region.place([0.5, 0.5])[0].tolist()
-                under = [w for w, o in zip(words, outlines, strict=True) if cv2.pointPolygonTest(o, middle, False) >= 0]
-                if plain(reading.text) and " " not in reading.text and not any(word.ignore for word in under):
-                    right = any(plain(word.text) == plain(reading.text) for word in under)
-                    yield Trial(features(pixels, detection, reading), right)
+    def _trials(self, pipeline: PhotoPipeline, trials: _Trials) -> Iterator[Trial]:
+        for name in self.sets.names:
+            protocol = self.sets.protocol_of(name)
+            for pixels, words in self.sets.photos(name):
+                yield from trials(pipeline, pixels, words, protocol)
 
     def describe(self) -> Description:
         return Description(
             "detector",
-            "Detects the words in a photo. Load it with `wildread.Reader(detector=FOLDER)`.",
+            f"Detects the words in a photo{' and their lines' * self.config.line_head}. "
+            "Load it with `wildread.Reader(detector=FOLDER)`.",
             "The graph alone, at one scale, with no recogniser to reject false detections.",
             "- Its part in a word's confidence was fitted with the shipped recogniser.\n"
             "- It detects text from 7 pixels high.",
         )
+
+
+def _judged(region: TextRegion, text: str, words: list[LabelledWord], protocol: Protocol) -> bool | None:
+    """Whether the region's middle lies in a labelled word with this text. None if it lies in an illegible one."""
+    middle = region.place([0.5, 0.5])[0]
+    near = (word for word in words if min(p[1] for p in word.polygon) <= middle[1] <= max(p[1] for p in word.polygon))
+    under = [word for word in near if TextRegion.of(word.polygon).contains(middle[None])[0]]
+    if any(word.ignore for word in under) or not (plain := protocol.normalise(plain_punctuation(text))):
+        return None
+    labels = [protocol.normalise(plain_punctuation(word.text)) for word in under]
+    return plain in labels or (protocol is Protocol.P94 and any(plain in label for label in labels))
+
+
+def _word_trials(
+    pipeline: PhotoPipeline, pixels: Pixels, words: list[LabelledWord], protocol: Protocol
+) -> Iterator[Trial]:
+    """Of the word detections that no line accounts for."""
+    for level in pipeline.detector(pixels, most_levels=1):
+        spotter = Spotter(pixels, pipeline.lines, pipeline.regions, threads=1)
+        detections = spotter.add_lines(level)
+        read = pipeline.regions.read(pixels, [detection.region for detection in detections])
+        for detection, (region, reading) in zip(detections, read, strict=True):
+            if " " not in reading.text and (right := _judged(region, reading.text, words, Protocol.P36)) is not None:
+                yield Trial(features(pixels, detection, reading), right)
+
+
+def _line_word_trials(
+    pipeline: PhotoPipeline, pixels: Pixels, words: list[LabelledWord], protocol: Protocol
+) -> Iterator[Trial]:
+    for level in pipeline.detector(pixels, most_levels=1):
+        for line in pipeline.lines.read(pixels, level.lines.detections()) if pipeline.lines and level.lines else []:
+            for (region, reading), each in zip(line.words, line.features, strict=True):
+                right = _judged(region, pipeline.recogniser.model.written(reading.text), words, protocol)
+                if right is not None and reading.text.isascii():  # its script is not yet known
+                    yield Trial(each, right)
+
+
+def _line_trials(
+    pipeline: PhotoPipeline, pixels: Pixels, words: list[LabelledWord], protocol: Protocol
+) -> Iterator[Trial]:
+    scene = pipeline.read(pixels)
+    judged = judge_lines(words, [(line.polygon, line.text) for line in scene.lines], protocol)
+    for number, pairs in itertools.groupby(zip(scene.line_numbers, scene.words, strict=True), lambda pair: pair[0]):
+        if len(own := [word for _, word in pairs]) > 1 and (right := judged[number]) is not None:
+            yield Trial(line_features(own), right)

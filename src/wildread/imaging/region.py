@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -84,6 +85,13 @@ class TextRegion:
         best = np.ptp(turned, axis=2).prod(1).argmin()
         return cls.of_corners(box_corners(*turned[best].min(1), *turned[best].max(1)) @ frames[best])
 
+    @classmethod
+    def joining(cls, regions: Sequence["TextRegion"]) -> "TextRegion":
+        """Of neighbours along a line."""
+        if len(regions) == 1:
+            return regions[0]
+        return cls(np.vstack([r.top for r in regions]), np.vstack([r.bottom for r in regions])).boxed_if_straight()
+
     @cached_property
     def _distances(self) -> Points:
         steps = itertools.starmap(math.dist, itertools.pairwise((self.top + self.bottom).tolist()))
@@ -100,6 +108,12 @@ class TextRegion:
     @property
     def outline(self) -> Points:
         return np.concatenate([self.top, self.bottom[::-1]])
+
+    @cached_property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom."""
+        xs, ys = self.outline.T.tolist()
+        return min(xs), min(ys), max(xs), max(ys)
 
     @property
     def way(self) -> Points:
@@ -143,6 +157,12 @@ class TextRegion:
         along, down = np.asarray(shares, np.float64).reshape(-1, 2).T
         top, bottom = self._edges(along)
         return top + (bottom - top) * down[:, None]
+
+    def part(self, left: float, top: float, right: float, bottom: float, pieces: int = 1) -> "TextRegion":
+        """A box of its crop, given in shares, in as many straight pieces as it needs to follow a curve."""
+        upper, lower = self._edges([left + (right - left) * n / pieces for n in range(pieces + 1)])
+        down = lower - upper
+        return TextRegion(upper + down * top, upper + down * bottom)
 
     def contains(self, points: Points) -> NDArray[np.bool_]:
         """For each point, whether a ray from it to the right crosses the outline an odd number of times."""

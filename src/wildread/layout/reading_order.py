@@ -25,7 +25,7 @@ def arrange(regions: Sequence[TextRegion]) -> list[list[int]]:
         return []
     tilt, lines = page_tilt(regions), []
     level = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
-    for words in _chains(regions):
+    for words in chains(regions):
         points = np.vstack([regions[word].outline for word in words]) @ level
         middle = float(np.mean([(regions[word].outline @ level)[:, 1].mean() for word in words]))
         lines.append(
@@ -34,13 +34,13 @@ def arrange(regions: Sequence[TextRegion]) -> list[list[int]]:
     return [line.words for line in _in_order(lines)]
 
 
-def _chains(regions: Sequence[TextRegion]) -> list[list[int]]:
+def chains(regions: Sequence[TextRegion], widest_gap: float = _WIDEST_GAP) -> list[list[int]]:
     """Link each word to the nearest that carries on from its end."""
     neighbours, links = Neighbours(regions), []
     ends = [region.end(-1) for region in regions]
     starts = [region.end(0) for region in regions]
     for one, (end, way) in enumerate(ends):
-        reach = _WIDEST_GAP * _MOST_UNEQUAL * regions[one].height
+        reach = widest_gap * _MOST_UNEQUAL * regions[one].height
         for other in neighbours.near(end + np.array([[-reach, -reach], [reach, reach]])):
             (start, onward), (low, high) = starts[other], sorted((regions[one].height, regions[other].height))
             if other == one or high > _MOST_UNEQUAL * low or way @ onward < 0.7:
@@ -50,7 +50,7 @@ def _chains(regions: Sequence[TextRegion]) -> list[list[int]]:
             dx, dy = (start - end) / math.hypot(x, y)
             ahead, aside = dx * x + dy * y, abs(dy * x - dx * y)
             overlap = min(high, 0.5 * regions[one].length, 0.5 * regions[other].length)
-            if -overlap < ahead < _WIDEST_GAP * high and aside < 0.45 * high:
+            if -overlap < ahead < widest_gap * high and aside < 0.45 * high:
                 links.append((max(ahead, 0) + 2 * aside, one, other, ahead / high))
 
     chain_of = {number: [number] for number in range(len(regions))}

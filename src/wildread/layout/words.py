@@ -10,10 +10,11 @@ import numpy as np
 
 from wildread.imaging.region import Points, TextRegion, box_corners, polygon_of
 from wildread.results import Alternative, Char, Reading
+from wildread.text.alphabet import UNKNOWN
 
 
 class PlacedWord(NamedTuple):
-    """The reading's own polygon and angle are set from the region only at the end, by `finished`."""
+    """The reading's polygon is its ink's, where that is known, and else empty until `finished` takes the region's."""
 
     region: TextRegion
     reading: Reading
@@ -25,9 +26,10 @@ class PlacedWord(NamedTuple):
 
     def with_chars_at(self, place: Callable[[Points], Points]) -> "PlacedWord":
         chars = self.reading.chars
+        polygon = self.reading.polygon and polygon_of(place(np.array(self.reading.polygon)))
         corners = place(np.reshape([char.polygon for char in chars], (-1, 2))).reshape(-1, 4, 2)
         moved = [Char(c.text, c.confidence, polygon_of(p)) for c, p in zip(chars, corners, strict=True)]
-        return PlacedWord(self.region, replace(self.reading, chars=moved))
+        return PlacedWord(self.region, replace(self.reading, chars=moved, polygon=polygon))
 
     def moved(self, linear: Points, shift: Points) -> "PlacedWord":
         return PlacedWord(self.region.moved(linear, shift), self.reading).with_chars_at(
@@ -37,14 +39,23 @@ class PlacedWord(NamedTuple):
     def doubted(self, share: float) -> "PlacedWord":
         """With each text's confidence multiplied by the chance that the detection is sound."""
         reading = self.reading
-        others = [Alternative(other.text, round(other.confidence * share, 4)) for other in reading.alternatives]
-        return PlacedWord(
-            self.region, replace(reading, confidence=round(reading.confidence * share, 4), alternatives=others)
-        )
+        chance = max(round(reading.confidence * share, 4), min(reading.confidence, 1e-4))
+        left = min(share, (1 - chance) / (1.0001 - reading.confidence))  # the rivals share what doubt is left
+        others = [Alternative(other.text, round(other.confidence * left, 4)) for other in reading.alternatives]
+        return PlacedWord(self.region, replace(reading, confidence=chance, alternatives=others))
 
     def finished(self, size: tuple[int, int]) -> Reading:
-        reading = self.with_chars_at(lambda points: points.clip(0, size)).reading
-        return replace(reading, polygon=polygon_of(self.region.outline.clip(0, size)), angle=90 * self.region.rotation)
+        left, top, right, bottom = self.region.bounds
+        room = min(left, top, size[0] - right, size[1] - bottom)
+        word = self if room > self.region.height else self.with_chars_at(lambda points: points.clip(0, size))
+        polygon = word.reading.polygon or polygon_of(self.region.outline.clip(0, size))
+        return replace(word.reading, polygon=polygon, angle=90 * self.region.rotation)
+
+
+def unread(region: TextRegion) -> PlacedWord:
+    """Stands for text that couldn't be read."""
+    corners = region.place(box_corners(0, 0, 1, 1))
+    return PlacedWord(region, Reading(UNKNOWN, 0, [], 0, [Char(UNKNOWN, 0, polygon_of(corners))]))
 
 
 def total_merit(words: Iterable[PlacedWord]) -> float:
@@ -84,7 +95,5 @@ def join(words: Sequence[PlacedWord]) -> PlacedWord:
         gap = np.array([before.top[-1], after.top[0], after.bottom[0], before.bottom[-1]])
         chars += [Char(" ", min(left.confidence, right.confidence), polygon_of(gap)), *right.chars]
     confidence = max(round(math.prod(word.reading.confidence for word in words), 4), 1e-4)
-    region = TextRegion(np.vstack([w.region.top for w in words]), np.vstack([w.region.bottom for w in words]))
-    return PlacedWord(
-        region.boxed_if_straight(), Reading("".join(char.text for char in chars), confidence, [], 0, chars)
-    )
+    text = "".join(char.text for char in chars)
+    return PlacedWord(TextRegion.joining([word.region for word in words]), Reading(text, confidence, [], 0, chars))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from wildread.imaging.lines import FRAME_WIDTH
 from wildread.imaging.prepare import Bucket
 
 FEED_FORWARD, SELF_ATTENTION = "ff", "sa"
@@ -178,6 +179,8 @@ class DetectorConfig(Config):
     """For each halving of the image, its channels and its residual blocks."""
     up: tuple[int, ...]
     """The channels of each doubling, back to a quarter of the image's size."""
+    line_head: bool = False
+    """Whether it finds lines as well as words."""
 
     def __post_init__(self) -> None:
         if not 3 <= len(self.down) <= 5 or len(self.up) != len(self.down) - 2:
@@ -186,13 +189,36 @@ class DetectorConfig(Config):
             raise ValueError("down and up need 1 channel or more")
 
 
-NetworkConfig = VSTConfig | STRTransConfig | DetectorConfig
-CONFIGS: dict[str, type[NetworkConfig]] = {"vst": VSTConfig, "strtrans": STRTransConfig, "detector": DetectorConfig}
+@dataclass(frozen=True, kw_only=True)
+class LineConfig(ConvConfig):
+    """The line recogniser. Its stages must make a frame of every four columns."""
+
+    role = "line recogniser"
+    network: Literal["lines"] = "lines"
+    width: int
+    dilations: tuple[int, ...]
+    """One for each block along the line."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require(1, "width", "dilations")
+        if self.feature_size(1, 1024)[1] != 1024 // FRAME_WIDTH:
+            raise ValueError(f"the stages' strides across must multiply to {FRAME_WIDTH}")
+
+
+NetworkConfig = VSTConfig | STRTransConfig | DetectorConfig | LineConfig
+CONFIGS: dict[str, type[NetworkConfig]] = {
+    "vst": VSTConfig,
+    "strtrans": STRTransConfig,
+    "detector": DetectorConfig,
+    "lines": LineConfig,
+}
 _NESTED: dict[str, Any] = {
     "buckets": lambda rows: tuple(Bucket(*row) for row in rows),
     "stages": lambda rows: tuple(Stage(*row) for row in rows),
     "down": lambda rows: tuple(map(tuple, rows)),
     "up": tuple,
+    "dilations": tuple,
     "tps": lambda settings: TPSConfig(**settings),
 }
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from wildread.imaging.prepare import Bucket
-from wildread.modelzoo.configs import DetectorConfig, Stage, STRTransConfig, TPSConfig, VSTConfig
-from wildread.text.alphabet import DEFAULT_CHARACTERS
+from wildread.modelzoo.configs import DetectorConfig, LineConfig, Stage, STRTransConfig, TPSConfig, VSTConfig
+from wildread.text.alphabet import DEFAULT_CHARACTERS, EUROPEAN_CLASSES
 
 _ALPHANUMERIC = string.digits + string.ascii_lowercase
 _ANY_SHAPE = 1e6
@@ -47,3 +47,10 @@ PRESETS: dict[str, VSTConfig | STRTransConfig] = {
 
 
 DETECTOR = DetectorConfig(down=((16, 0), (32, 0), (48, 1), (80, 1), (112, 1)), up=(64, 40, 24))
+
+LINES = LineConfig(
+    characters=EUROPEAN_CLASSES,
+    stages=(Stage(32, 4, 4, 0), Stage(32, 1, 1, 0), Stage(64, 2, 1, 1)),
+    width=160,
+    dilations=(1, 2, 4, 9, 1),
+)

@@ -1,17 +1,10 @@
 """The detector: a small segmentation network that marks each word's shrunk core, as DBNet and FAST do."""
 
-from typing import NamedTuple
-
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wildread.modelzoo.configs import DetectorConfig
 from wildread.nn.convnet import ResidualBlock, conv_unit
-
-
-class Maps(NamedTuple):
-    core: Tensor  # (batch, height / 2, width / 2): the log-odds of lying in a word's core
-    shape: Tensor  # (batch, 3, height / 4, width / 4): see imaging/cores.py
 
 
 class _Doubling(nn.Module):
@@ -35,9 +28,14 @@ class Detector(nn.Module):
         )
         self.up = nn.ModuleList(map(_Doubling, [widths[-1], *config.up], widths[-2:1:-1], config.up))
         self.classify = nn.Conv2d(config.up[-1], 4 + 3, 1)
+        self.line_classify = nn.Conv2d(config.up[-1], 4 + 3, 1) if config.line_head else None
 
-    def forward(self, images: Tensor) -> Maps:
-        """From uint8 (batch, height, width, 3), with sides that 32 divides."""
+    def forward(self, images: Tensor) -> dict[str, Tensor]:
+        """From uint8 (batch, height, width, 3), with sides that 32 divides, to the maps of detection/kernels.py.
+
+        `core` (batch, height / 2, width / 2) has the log-odds of lying in a word's kernel, and `shape` is
+        (batch, 3, height / 4, width / 4). `line_core` and `line_shape` are the same for lines.
+        """
         # A fixed scale, as an image's own contrast would make a result depend on its tile.
         levels = [(images.permute(0, 3, 1, 2).float() - 128) / 64]
         for stage in self.down:
@@ -45,5 +43,10 @@ class Detector(nn.Module):
         x = levels.pop()
         for doubling in self.up:
             x = doubling(x, levels.pop())
-        x = self.classify(x).float()
-        return Maps(F.pixel_shuffle(x[:, :4], 2)[:, 0] - 3, x[:, 4:])  # few pixels are text
+        maps = {}
+        for prefix, head in (("", self.classify), ("line_", self.line_classify)):
+            if head:
+                y = head(x).float()
+                maps[f"{prefix}core"] = F.pixel_shuffle(y[:, :4], 2)[:, 0] - 3  # few pixels are text
+                maps[f"{prefix}shape"] = y[:, 4:]
+        return maps

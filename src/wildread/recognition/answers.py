@@ -28,7 +28,9 @@ def free_answers(decoder: Decoder, hypotheses: Hypotheses, confidence: float) ->
     chances = [confidence, *rival_confidences(confidence, [best.score - rival.score for rival in rivals])]
     worthy = _worth_offering([(c.text, chance) for c, chance in zip(hypotheses.ranked, chances, strict=True)])
     cased = with_case(decoder.model, hypotheses.clearest, [answer.text for answer in worthy])
-    return [Alternative(text, answer.confidence) for text, answer in zip(cased, worthy, strict=True)]
+    return [
+        Alternative(decoder.model.written(text), answer.confidence) for text, answer in zip(cased, worthy, strict=True)
+    ]
 
 
 def constrained_answers(
@@ -39,10 +41,10 @@ def constrained_answers(
     if not best.text:
         return []
     shown = with_case(model, output, [hypothesis.text for hypothesis in hypotheses.ranked[:_MOST_ANSWERS]])
-    if hypotheses.searched or not constraint.render(shown[0]):
+    if hypotheses.searched or not constraint.render(model.written(shown[0])):
         shown += [model.case.restore(best.text, [odds] * len(best.text)) for odds in (1, -1)]
         shown += _proposals(decoder, hypotheses, constraint)
-    rendered = {text: answer for text in map(tidy, shown) if (answer := constraint.render(text))}
+    rendered = {text: answer for text in map(tidy, shown) if (answer := constraint.render(model.written(text)))}
     if not rendered:
         return []
 

@@ -4,24 +4,24 @@ import math
 from collections import defaultdict
 
 from wildread.imaging.region import polygon_of
-from wildread.recognition.model import ModelOutput, RecognitionModel
+from wildread.recognition.model import CtcModel, ModelOutput
 from wildread.results import Char
 from wildread.text.ctc import align
 
 
-def _classes(model: RecognitionModel, text: str) -> list[int]:
+def _classes(model: CtcModel, text: str) -> list[int]:
     """A caller's lexicon entry may hold a character, such as a combining accent, that has no class."""
     return [model.alphabet.index.get(character, 1) for character in model.case.fold(text)]
 
 
-def _peaks(model: RecognitionModel, output: ModelOutput, texts: list[str]) -> list[list[int]]:
+def _peaks(model: CtcModel, output: ModelOutput, texts: list[str]) -> list[list[int]]:
     keys = [tuple(_classes(model, text)) for text in texts]
     if new := [key for key in keys if key not in output.peaks]:
         output.peaks.update(zip(new, align(output.folded, new), strict=True))
     return [output.peaks[key] for key in keys]
 
 
-def with_case(model: RecognitionModel, output: ModelOutput, texts: list[str]) -> list[str]:
+def with_case(model: CtcModel, output: ModelOutput, texts: list[str]) -> list[str]:
     """Case-folded texts, each letter in the case that its own frame shows."""
     index, capital_of = model.alphabet.index, model.case.capital_of
 
@@ -35,7 +35,7 @@ def with_case(model: RecognitionModel, output: ModelOutput, texts: list[str]) ->
     ]
 
 
-def place_characters(model: RecognitionModel, output: ModelOutput, text: str, confidence: float) -> list[Char]:
+def place_characters(model: CtcModel, output: ModelOutput, text: str, confidence: float) -> list[Char]:
     """A box reaches halfway to each neighbour, and spans the height of its row."""
     classes = _classes(model, text)
     (peaks,) = _peaks(model, output, [text])

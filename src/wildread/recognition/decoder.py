@@ -10,7 +10,7 @@ import numpy as np
 from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Orientation
 from wildread.imaging.rectify import box_fiducials, rectify
-from wildread.recognition.model import ModelOutput, RecognitionModel
+from wildread.recognition.model import CtcModel, ModelOutput
 from wildread.text.ctc import beam_search, log_likelihoods
 from wildread.text.prior import WordPrior
 
@@ -70,7 +70,7 @@ class Hypotheses(NamedTuple):
 
 
 class Decoder:
-    def __init__(self, model: RecognitionModel, prior: WordPrior | None, config: DecoderConfig) -> None:
+    def __init__(self, model: CtcModel, prior: WordPrior | None, config: DecoderConfig) -> None:
         self.model, self.prior, self.config = model, prior, config
 
     def first_reading(self, output: ModelOutput) -> Hypotheses:

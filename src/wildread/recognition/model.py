@@ -1,7 +1,7 @@
 """One pass of the network over each of some crops, and what each head makes of it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from wildread.modelzoo.configs import RecogniserConfig, STRTransConfig, VSTConfi
 from wildread.text.alphabet import BLANK, Alphabet
 from wildread.text.case import CaseFolder
 from wildread.text.ctc import Table, best_path
+from wildread.text.scripts import SCRIPTS, restore_scripts, script_of
 
 
 @dataclass
@@ -46,13 +47,43 @@ class ModelOutput:
         return float(np.log(self.folded.max(1)).sum())
 
 
-class RecognitionModel:
-    """Shows crops to a network, and hides which heads it has."""
+class CtcModel:
+    """What the decoder needs of any network. If `letters` are given, it reads no other letter."""
 
-    def __init__(self, backend: Backend, config: RecogniserConfig) -> None:
-        self.backend, self.config = backend, config
-        self.alphabet = Alphabet(config.characters)
+    def __init__(self, characters: str, letters: Collection[str] | None = None) -> None:
+        self.alphabet = Alphabet(characters)
         self.case = CaseFolder(self.alphabet)
+        self.scripts = SCRIPTS if letters is None else set(map(script_of, letters))
+        self._barred = self.alphabet.letters_outside(letters) if letters else []
+
+    def probabilities(self, logs: Table) -> Table:
+        """A barred letter's share goes to no other, so that a text with one stays unsure."""
+        table = np.exp(logs)
+        table[..., self._barred] = 1e-12
+        return table
+
+    def written(self, text: str) -> str:
+        """From the alphabet's classes to the letters of each word's own script."""
+        if not self.alphabet.shares_classes:
+            return text
+        return " ".join(restore_scripts(text.split(" "), allowed=self.scripts))
+
+    def head_reading(self, output: ModelOutput) -> str | None:
+        return None
+
+    def head_scores(self, output: ModelOutput, texts: Sequence[str]) -> Table | None:
+        return None
+
+    def run(self, crops: Sequence[Crop]) -> list[ModelOutput]:
+        raise NotImplementedError
+
+
+class RecognitionModel(CtcModel):
+    """Shows crops to one of the papers' networks, and hides which heads it has."""
+
+    def __init__(self, backend: Backend, config: RecogniserConfig, letters: Collection[str] | None = None) -> None:
+        super().__init__(config.characters, letters)
+        self.backend, self.config = backend, config
         self.buckets, self.has_orientation_head, self._slots = config.buckets, config.layout_head, config.slots
         wanted = {
             "frames": config.ctc_head,
@@ -82,7 +113,9 @@ class RecognitionModel:
 
     def _output(self, crop: Crop, outputs: dict[str, Table]) -> ModelOutput:
         memory, band = outputs.pop("memory", None), outputs.pop("band", None)
-        tables = {name: np.exp(logs) for name, logs in outputs.items()}
+        tables = {
+            name: np.exp(logs) if name == "layout" else self.probabilities(logs) for name, logs in outputs.items()
+        }
         slots = tables.get("slots")
         if memory is not None:
             slots = self._decode_greedily(memory, best_path(tables["frames"])[0] if "frames" in tables else [])

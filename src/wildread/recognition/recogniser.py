@@ -13,9 +13,9 @@ from wildread.recognition.answers import constrained_answers, free_answers
 from wildread.recognition.characters import place_characters
 from wildread.recognition.confidence import UNFITTED, features
 from wildread.recognition.decoder import Decoder, DecoderConfig, Hypotheses
-from wildread.recognition.model import ModelOutput, RecognitionModel
+from wildread.recognition.model import CtcModel, ModelOutput, RecognitionModel
 from wildread.recognition.orientation import OrientationConfig, orient
-from wildread.results import Reading
+from wildread.results import Alternative, Polygon, Reading
 from wildread.text.constraints import Constraint
 from wildread.text.prior import WordPrior
 
@@ -44,7 +44,7 @@ def is_too_long(pixels: Pixels) -> bool:
     return bool((crop := Crop.whole(pixels).trimmed()) and _length(crop) > MAX_ASPECT)
 
 
-def _text_crop(pixels: Pixels) -> Crop | None:
+def text_crop(pixels: Pixels) -> Crop | None:
     """The part of an image to show the network, or None if there is nothing to read."""
     whole = Crop.whole(pixels)
     if min(whole.height, whole.width) < SMALLEST_SIDE or not (crop := whole.trimmed()):
@@ -84,7 +84,7 @@ class TextRecogniser:
 
     def recognise(self, images: Sequence[Pixels]) -> list[Hypotheses | None]:
         """Each image's ranked texts, or None where there is nothing to read. The network runs in rounds."""
-        crops = [_text_crop(pixels) for pixels in images]
+        crops = [text_crop(pixels) for pixels in images]
         oriented = orient(self.model, [crop for crop in crops if crop], self.rotate, self.orientation_config)
         outputs = [output for output, _ in oriented]
         searching = self.decoding in (Decoding.FULL, Decoding.ONE_VIEW)
@@ -99,18 +99,35 @@ class TextRecogniser:
             return self.decoder([output])[0]
         return Hypotheses(self.decoder.rank([output], [self.model.case.fold(own)]), [output], searched=False)
 
-    def reading(self, pixels: Pixels, hypotheses: Hypotheses | None, constraint: Constraint | None = None) -> Reading:
-        """What `recognise` made of an image, with letter case, confidence, alternatives and places."""
-        corners = polygon_of(Crop.whole(pixels).region.outline)
+    def reading(
+        self,
+        pixels: Pixels,
+        hypotheses: Hypotheses | None,
+        constraint: Constraint | None = None,
+        chance: float | None = None,
+    ) -> Reading:
+        """What `recognise` made of an image, with letter case, confidence, alternatives and places.
+
+        `chance` is that of the best text, where more is known of it than this network says.
+        """
         if hypotheses:
-            chance = logistic(features(hypotheses), self.calibration)
+            chance = chance or logistic(features(hypotheses), self.calibration)
             answers = (
                 constrained_answers(self.decoder, hypotheses, chance, constraint)
                 if constraint
                 else free_answers(self.decoder, hypotheses, chance)
             )
             if answers:
-                (best, *others), angle, first = answers, hypotheses.angle, -hypotheses.angle // 90 % 4
-                chars = place_characters(self.model, hypotheses.clearest, best.text, best.confidence)
-                return Reading(best.text, best.confidence, corners[first:] + corners[:first], angle, chars, others)
-        return Reading("", 0.0, corners)
+                return reading_of(pixels, self.model, hypotheses, answers)
+        return Reading("", 0.0, outline_of(pixels))
+
+
+def reading_of(pixels: Pixels, model: CtcModel, hypotheses: Hypotheses, answers: list[Alternative]) -> Reading:
+    (best, *others), angle = answers, hypotheses.angle
+    chars = place_characters(model, hypotheses.clearest, best.text, best.confidence)
+    return Reading(best.text, best.confidence, outline_of(pixels, angle), angle, chars, others)
+
+
+def outline_of(pixels: Pixels, angle: int = 0) -> Polygon:
+    """An image's corners, from the top left of text at this angle."""
+    return polygon_of(Crop.whole(pixels).region.turned(-angle // 90).outline)

@@ -10,6 +10,7 @@ import numpy as np
 
 from wildread.errors import ModelError
 from wildread.explain import Explainer
+from wildread.modelzoo.configs import RecogniserConfig
 from wildread.modelzoo.folder import CONFIG, SHIPPED, ModelFolder
 from wildread.reader import Reader
 from wildread.server.limits import Refusal
@@ -28,6 +29,7 @@ class Models:
         device: str = "cpu",
         prior: bool = True,
         rotate: bool = True,
+        languages: str | None = None,
     ) -> None:
         self._sources: dict[str, str | os.PathLike[str]] = {}
         for source in named:
@@ -36,15 +38,23 @@ class Models:
         for name in _shipped_recognisers():
             self._sources.setdefault(name, SHIPPED / name)
         self.names = list(self._sources)
+        self._prior, self._rotate, self._languages = prior, rotate, languages
         self._readers = {
-            name: Reader(source, detector=detector, threads=threads, device=device, prior=prior, rotate=rotate)
+            name: Reader(
+                source,
+                detector=detector,
+                threads=threads,
+                device=device,
+                prior=prior,
+                rotate=rotate,
+                languages=languages,
+            )
             for name, source in self._sources.items()
         }
         for reader in self._readers.values():  # graphs load on first use, and a broken one should stop the start
             reader.budget = PixelBudget(sys.maxsize)  # `Work` bounds pixels, and lets small images pass a large one
             reader.read(np.eye(32, 64, dtype=bool))
         self.threads = self._readers[self.names[0]].threads
-        self._prior, self._rotate = prior, rotate
         self._explainers: dict[tuple[str, bool], Explainer] = {}
         self._lock = threading.Lock()
 
@@ -61,7 +71,9 @@ class Models:
         rotate = self._rotate and not upright
         with self._lock:
             if (name, rotate) not in self._explainers:
-                self._explainers[name, rotate] = Explainer(self._sources[name], prior=self._prior, rotate=rotate)
+                self._explainers[name, rotate] = Explainer(
+                    self._sources[name], prior=self._prior, rotate=rotate, languages=self._languages
+                )
             return self._explainers[name, rotate]
 
 
@@ -73,4 +85,4 @@ def _name(source: str | os.PathLike[str]) -> str:
 
 def _shipped_recognisers() -> list[str]:
     folders = sorted(config.parent for config in SHIPPED.glob(f"*/{CONFIG}"))
-    return [folder.name for folder in folders if not ModelFolder(folder).is_detector]
+    return [folder.name for folder in folders if isinstance(ModelFolder(folder).network, RecogniserConfig)]

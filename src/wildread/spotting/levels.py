@@ -1,34 +1,102 @@
-"""Choose among the readings that different pyramid levels give of the same text."""
+"""Gather a photo's words over the pyramid's levels, and choose among rival readings of the same text."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
+from PIL import Image, ImageDraw
 
+from wildread.detection.detector import Level, Maps
 from wildread.detection.kernels import Detection
 from wildread.imaging.neighbours import Neighbours
+from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion
-from wildread.layout.words import PlacedWord, total_merit
+from wildread.layout.words import PlacedWord, total_merit, unread
+from wildread.spotting.lines import RegionLineRecogniser
+from wildread.spotting.regions import RegionRecogniser
+from wildread.text.alphabet import UNKNOWN
 
 # Chosen on the validation sets.
 LEAST_CONFIDENCE, SURE = 0.25, 0.8
 _TINY = 12
 """A height in pixels."""
+_LEAST_IN_A_LINE, _SETTLED = 0.05, 0.6
+"""Under the first, a line's word is unreadable. From the second, or in print, no word detection may replace it."""
+_SURE_KERNEL = 0.8
+"""A detection with this score is text, even if it can't be read."""
+_MIDDLE_LINE = [(share / 8, 0.5) for share in range(1, 8)]
 
 
-def mostly_tiny(words: list[PlacedWord]) -> bool:
-    return bool(words and np.median([word.region.height for word in words]) < _TINY)
+class Spotter:
+    """The words of one photo so far. Each level's lines are read first, and then the words that those leave."""
+
+    def __init__(
+        self, photo: Pixels, lines: RegionLineRecogniser | None, words: RegionRecogniser, threads: int
+    ) -> None:
+        self.photo, self.words, self.tallest = photo, list[PlacedWord](), 0.0
+        self._lines, self._regions, self._threads, self._likely_text = lines, words, threads, list[Detection]()
+        self._settled = Image.new("1", (photo.shape[1] // 2 + 1, len(photo) // 2 + 1))
+        """At half size, where a line has been read."""
+
+    def add(self, level: Level) -> None:
+        detections = self.add_lines(level)
+        read = self._regions.read_detections(self.photo, detections, self._threads)
+        self.words = merged(self.words, [word for word in read if word.reading.confidence >= LEAST_CONFIDENCE])
+        self._likely_text += [detection for detection in detections if detection.score >= _SURE_KERNEL]
+
+    def add_lines(self, level: Level) -> list[Detection]:
+        """Returns the word detections that are left to read."""
+        if self._lines and level.lines:
+            self._read_lines(self._lines, self._detections(level.lines))
+        sure = [word.region for word in self.words if word.reading.confidence >= SURE]
+        return unexplained(self._detections(level.words), sure)
+
+    def _detections(self, maps: Maps) -> list[Detection]:
+        detections = maps.detections(self._settled if self._lines and self.words else None)
+        self.tallest = max([self.tallest, *(detection.region.height for detection in detections)])
+        return detections
+
+    def _read_lines(self, recogniser: RegionLineRecogniser, detections: list[Detection]) -> None:
+        pen, words = ImageDraw.Draw(self._settled), []
+        for line in recogniser.read(self.photo, detections, self._threads):
+            if max(word.reading.confidence for word in line.words) < LEAST_CONFIDENCE:
+                continue
+            for word in line.words:
+                if line.is_print or word.reading.confidence >= _SETTLED:
+                    pen.polygon((word.region.outline / 2).ravel().tolist(), 1)
+                words.append(word if word.reading.confidence >= _LEAST_IN_A_LINE else _unreadable(word))
+        self.words = merged(self.words, words)
+        self._likely_text += [detection for detection in detections if detection.score >= _SURE_KERNEL]
+
+    @property
+    def mostly_tiny(self) -> bool:
+        return bool(self.words and np.median([word.region.height for word in self.words]) < _TINY)
+
+    def with_unread(self, words: list[PlacedWord]) -> list[PlacedWord]:
+        """Add a mark for each detection that is surely text, but that no word accounts for."""
+        left = _apart(self._likely_text, [word.region for word in words])
+        neighbours, kept = Neighbours([detection.region for detection in left]), dict[int, TextRegion]()
+        for number, (region, _) in sorted(enumerate(left), key=lambda each: -each[1].region.length):
+            if not any(n in kept and _overlap(kept[n], region) for n in neighbours.near(region.outline)):
+                kept[number] = region
+        return words + [unread(region) for region in kept.values()]
 
 
-def add_level(
-    words: list[PlacedWord], detections: list[Detection], recognise: Callable[[list[Detection]], list[PlacedWord]]
-) -> list[PlacedWord]:
-    unread = unexplained(detections, [word.region for word in words if word.reading.confidence >= SURE])
-    return merged(words, [word for word in recognise(unread) if word.reading.confidence >= LEAST_CONFIDENCE])
+def _unreadable(word: PlacedWord) -> PlacedWord:
+    """One that has an unknown glyph says so already."""
+    if UNKNOWN in word.reading.text:
+        return word
+    return word._replace(reading=replace(unread(word.region).reading, confidence=1e-4))
+
+
+def _apart(detections: Iterable[Detection], regions: Sequence[TextRegion]) -> list[Detection]:
+    near = Neighbours(regions).near
+    return [d for d in detections if not any(_overlap(regions[n], d.region) for n in near(d.region.outline))]
 
 
 def unexplained(detections: list[Detection], sure: list[TextRegion]) -> list[Detection]:
     """Leave out the detections that only repeat one sure word."""
-    neighbours = Neighbours(sure)
+    neighbours = Neighbours(sure if detections else [])
     return [
         detection
         for detection in detections
@@ -41,7 +109,9 @@ def unexplained(detections: list[Detection], sure: list[TextRegion]) -> list[Det
 
 
 def merged(words: list[PlacedWord], rivals: list[PlacedWord]) -> list[PlacedWord]:
-    """Add the words of another level. Each must be worth more than the words that it covers."""
+    """Add the words of another reading. Each must be worth more than the words that it covers."""
+    if not (words and rivals):
+        return words + rivals
     neighbours, kept = Neighbours([word.region for word in words]), dict(enumerate(words))
     for number, rival in enumerate(rivals, len(words)):
         covered = [n for n in neighbours.near(rival.region.outline) if _overlap(words[n].region, rival.region)]
@@ -54,5 +124,7 @@ def merged(words: list[PlacedWord], rivals: list[PlacedWord]) -> list[PlacedWord
 
 def _overlap(one: TextRegion, other: TextRegion) -> bool:
     """Whether a third of either's middle line lies in the other."""
-    along = [(share / 8, 0.5) for share in range(1, 8)]
-    return any(a.contains(b.place(along)).sum() > 2 for a, b in ((one, other), (other, one)))
+    (left, top, right, bottom), box = one.bounds, other.bounds
+    if left > box[2] or top > box[3] or right < box[0] or bottom < box[1]:
+        return False
+    return any(a.contains(b.place(_MIDDLE_LINE)).sum() > 2 for a, b in ((one, other), (other, one)))

@@ -1,14 +1,15 @@
 """Second thoughts about a whole photo: it may lie turned, or be a crop of one word."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from wildread.detection.kernels import Detection
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion
 from wildread.layout.words import PlacedWord, total_merit
-from wildread.recognition.recogniser import MAX_ASPECT, TextRecogniser
+from wildread.recognition.cascade import CropRecogniser
+from wildread.recognition.recogniser import MAX_ASPECT
 from wildread.spotting.levels import LEAST_CONFIDENCE, SURE
 
 # Chosen on the validation sets.
@@ -31,11 +32,13 @@ def read_upright(photo: Pixels, spot: Callable[[Pixels], list[PlacedWord]]) -> l
 
 
 def words_or_whole_image(
-    photo: Pixels, levels: list[list[Detection]], words: list[PlacedWord], recogniser: TextRecogniser
+    photo: Pixels, tallest: float, words: list[PlacedWord], recogniser: CropRecogniser
 ) -> list[PlacedWord]:
-    """The whole image's reading as a crop, if it says more than the detected words and loses no sure one."""
+    """The whole image's reading as a crop, if it says more than the detected words and loses no sure one.
+
+    `tallest` is the height of the highest detection.
+    """
     short, long = sorted(photo.shape[:2])
-    tallest = max((detection.region.height for detections in levels for detection in detections), default=0)
     like_a_crop = short <= _CROP_SIDE or tallest >= _CROP_SHARE * short
     # A character that fills the image leaves the detector no ground to see it against, and so no words.
     if long > MAX_ASPECT * short or (words and not like_a_crop):
@@ -49,5 +52,5 @@ def words_or_whole_image(
     if reading.confidence < (LEAST_CONFIDENCE if like_a_crop else SURE) or same or (lost and not its_parts):
         return words
     region = TextRegion.around(np.vstack([char.polygon for char in reading.chars]))
-    whole = PlacedWord(region.turned(-reading.angle // 90), reading)
+    whole = PlacedWord(region.turned(-reading.angle // 90), replace(reading, polygon=[]))
     return [whole] if its_parts or _CROP_FAVOUR * whole.merit > total_merit(words) else words

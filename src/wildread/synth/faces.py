@@ -14,6 +14,10 @@ CAP_HEIGHT = 28
 """Every face draws its capitals this many pixels high."""
 
 
+class MissingGlyph(Exception):
+    """No font at hand can draw a sample's text, so another sample must be made."""
+
+
 class Glyph(NamedTuple):
     ink: Pixels
     left: int
@@ -41,7 +45,10 @@ def open_font(path: str, size: float) -> ImageFont.FreeTypeFont:
 
 @lru_cache(500_000)
 def _cached_glyph(path: str, size: float, character: str, smooth: bool) -> Glyph:
-    return render(open_font(path, size), character, smooth)
+    try:
+        return render(open_font(path, size), character, smooth)
+    except OSError:  # some fonts' hints overflow FreeType's raster at some sizes
+        raise MissingGlyph from None
 
 
 class OutlineFace(NamedTuple):
@@ -56,12 +63,17 @@ class DotFace:
     """A font on a coarse grid: square pixels as on a receipt, or round dots as on an LED sign."""
 
     def __init__(self, outline: OutlineFace, rng: Rng) -> None:
-        self.pitch = rng.choice([2, 3, 3, 4])
+        self.pitch = rng.choice([2, 3, 3, 4, 4])
         self.path, self.size = outline.path, round(outline.size / self.pitch)
         self.dot = np.full((self.pitch, self.pitch), 255, np.uint8)
-        if rng.chance(0.65):
+        if self.pitch == 4 and rng.chance(0.35):  # round drops that touch
+            self.dot[::3, ::3] = rng.choice([0, 70])
+        elif rng.chance(0.65):
             self.dot[-1] //= 4
             self.dot[:, -1] //= rng.choice([1, 4, 4])
+            if self.pitch == 4 and rng.chance(0.6):  # or that stand well apart
+                self.dot[-1] = self.dot[:, -1] = 0
+                self.dot[:3:2, :3:2] //= rng.choice([2, 4])
 
     def glyph(self, character: str) -> Glyph:
         ink, left, top, advance = _cached_glyph(self.path, self.size, character, False)
@@ -89,10 +101,16 @@ class SegmentFace:
         self.width, self.stroke = rng.randint(12, 19), rng.uniform(2.4, 5)
         self.joint, self.spacing = rng.uniform(0.1, 1.1), rng.uniform(3, 8)
         self.ghost = rng.randint(10, 45) if rng.chance(0.25) else 0
+        self.tucked = rng.chance(0.6)
+        """Whether a decimal point is small, and lies in the usual gap between two digits."""
+        self.spacing += 2 * self.tucked
         self.lit = _LIT_SEGMENTS | ({"7": "abcf"} if rng.chance(0.3) else {})
 
     def glyph(self, character: str) -> Glyph:
         half = self.stroke / 2
+        if character == "." and self.tucked:
+            side = max(round(min(self.stroke, self.spacing - 2.5)), 2)
+            return Glyph(np.full((side, side), 255, np.uint8), round((1 - self.spacing - side) / 2), 1 - side, 0)
         if character in _DOT_HEIGHTS:
             ink = np.zeros((CAP_HEIGHT + 1, round(self.stroke)), np.uint8)
             for height in _DOT_HEIGHTS[character]:

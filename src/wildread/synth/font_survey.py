@@ -3,6 +3,7 @@
 import logging
 import string
 import unicodedata
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,14 +15,16 @@ from PIL import ImageFont
 
 from wildread.imaging.prepare import Pixels
 from wildread.synth.faces import CAP_HEIGHT, OutlineFace, open_font, render
-from wildread.synth.scripts import SCRIPTS
-from wildread.text.alphabet import DEFAULT_CHARACTERS
+from wildread.synth.foreign import LETTERS, SCRIPTS, SYMBOLS, TYPOGRAPHY
+from wildread.text.alphabet import EUROPEAN_CHARACTERS
 
 _CAPITALS, _SMALL, _DIGITS = "ABCEFGHKLMNOPRSTUVXZ", "bdefhkmnprtuy", "023456789"
+_SURVEYED = EUROPEAN_CHARACTERS + TYPOGRAPHY + SYMBOLS + LETTERS
+_TWINS = {"CYRILLIC": ("АЕНРСТХ", "AEHPCTX"), "GREEK": ("ΑΕΗΝΡΤΧ", "AEHNPTX")}
 _PROBE_SIZE = 40
 _LEAST_X_HEIGHT = 13
 
-SURVEY_VERSION = 2
+SURVEY_VERSION = 3
 """Raise this when `survey` changes its answers, so that kept ones are dropped."""
 
 logging.getLogger("fontTools").setLevel(logging.ERROR)  # it remarks on every odd table
@@ -33,9 +36,9 @@ class Font(NamedTuple):
     """The point size at which its capitals are `CAP_HEIGHT` high, or more if a cursive's letters would be tiny."""
     family: str
     characters: str
-    """What it draws of the default alphabet. Empty for a symbol font."""
+    """What it draws of the alphabet, and of the foreign glyphs that Latin fonts have. Empty for a symbol font."""
     scripts: str
-    """The names of the non-Latin scripts that it has."""
+    """The names of the foreign scripts that it has."""
     capitals_only: bool
     ornate: bool
     """A script or blackletter, which nobody sets in capitals."""
@@ -67,7 +70,7 @@ def _describe(path: str, mapped: set[str]) -> Font | None:
     font = open_font(path, _PROBE_SIZE)
     family = (font.getname()[0] or Path(path).stem).split()[0][:5].lower().rstrip(string.digits)
     scripts = " ".join(name for name, letters in SCRIPTS.items() if mapped.issuperset(letters[:12]))
-    inks = {c: render(font, c).ink for c in DEFAULT_CHARACTERS if c in mapped}
+    inks = {c: render(font, c).ink for c in _SURVEYED if c in mapped}
     inks = {c: ink for c, ink in inks.items() if ink.size or c == " "}
     capitals, small = _misfit(inks, _CAPITALS), _misfit(inks, _SMALL)
     cursive = capitals < 0.45 and 0.17 <= small < 0.5 and _has_ascenders_and_tails(font)
@@ -78,10 +81,7 @@ def _describe(path: str, mapped: set[str]) -> Font | None:
     unusable = set() if _misfit(inks, _DIGITS) < 0.2 else set(string.digits)
     if capitals_only and not (inks.keys() >= set(_SMALL) and _likeness(inks, _SMALL, _SMALL.upper()) > 0.7):
         unusable |= {c for c in inks if c.islower()}  # they aren't small capitals either
-    for character, ink in inks.items():  # some fonts fill their accented places with the bare letter
-        bare = unicodedata.normalize("NFD", character)[0]
-        if bare != character and (bare not in inks or ink.shape[0] <= inks[bare].shape[0]):
-            unusable.add(character)
+    unusable |= _impostors(inks)
 
     stem, cap_height = inks["H"] / 255, len(inks["H"])
     outline = np.abs(np.diff(inks["O"] / 255, axis=1, prepend=0, append=0)).sum(1)
@@ -102,6 +102,18 @@ def _describe(path: str, mapped: set[str]) -> Font | None:
         slanted=bool(middles[0] - middles[1] > 0.04 * cap_height),
         monospaced=font.getlength("I") == font.getlength("M"),
     )
+
+
+def _impostors(inks: dict[str, Pixels]) -> set[str]:
+    """Some fonts fill places with a bare letter for an accented one, with one stand-in, or with other shapes."""
+    bare = {c: unicodedata.normalize("NFD", c)[0] for c in inks}
+    found = {c for c in inks if bare[c] != c and (bare[c] not in inks or inks[c].shape == inks[bare[c]].shape)}
+    uses = Counter(ink.tobytes() for ink in inks.values())
+    found |= {c for c, ink in inks.items() if not c.isascii() and uses[ink.tobytes()] > 6}
+    for script, (own, latin) in _TWINS.items():
+        if not inks.keys() >= set(own + latin) or _likeness(inks, own, latin) < 0.6:
+            found |= {c for c in inks if unicodedata.name(c).startswith(script)}
+    return found
 
 
 def _has_ascenders_and_tails(font: ImageFont.FreeTypeFont) -> bool:

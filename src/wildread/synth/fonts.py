@@ -43,9 +43,29 @@ def _plate_weight(font: Font) -> float:
     return 1 if plain else 1e-3
 
 
+_EVERYDAY = frozenset([
+    "dejav", "liber", "arimo", "tinos", "cousi", "noto", "robot", "open", "carli", "calad", "nimbu", "texgy", "cmu",
+    "latin", "inter", "lato", "sourc", "freem", "frees", "linux", "fira", "pt", "ibm", "chari", "old", "c", "p",
+])  # fmt: skip
+"""The families that screens and offices use, and the twins of such."""
+
+
+def _page_weight(font: Font) -> float:
+    if font.ornate or font.capitals_only or not 0.05 < font.stroke < 0.24:
+        return 0.03
+    usual = (0.25 if font.slanted else 1) * (0.4 if font.stroke > 0.16 else 1) * (0.5 if font.monospaced else 1)
+    return usual * (16 if font.family in _EVERYDAY else 1)
+
+
+def _code_weight(font: Font) -> float:
+    return _page_weight(font) * (200 if font.monospaced else 1)
+
+
 STYLES: dict[str, Callable[[Font], float]] = {
     "sign": _sign_weight,
     "plain": _plain_weight,
+    "page": _page_weight,
+    "code": _code_weight,
     "till": _till_weight,
     "plate": _plate_weight,
 }
@@ -64,18 +84,22 @@ class FontPool:
         for font in fonts:
             for script in font.scripts.split():
                 self.by_script[script].append(font)
+        self._families: dict[str, list[Font]] = defaultdict(list)
+        for font in self.latin:
+            self._families[font.family].append(font)
         self._cumulative = {style: self._weigh(weight) for style, weight in STYLES.items()}
 
     def _weigh(self, weight: Callable[[Font], float]) -> list[float]:
         """A family of many files gets little more than a family of one."""
-        sizes: dict[str, int] = defaultdict(int)
-        for font in self.latin:
-            sizes[font.family] += 1
-        return list(itertools.accumulate(weight(font) / sizes[font.family] ** 0.7 for font in self.latin))
+        return list(itertools.accumulate(weight(font) / len(self._families[font.family]) ** 0.7 for font in self.latin))
+
+    def sibling(self, font: Font, rng: Rng) -> Font:
+        """Of the same family, and so often its bold or its italic."""
+        return rng.choice([each for each in self._families[font.family] if not each.capitals_only] or [font])
 
     def pick(self, text: str, rng: Rng, style: str = "sign") -> tuple[Font, str] | None:
         """A font that has every glyph of `text`, and the text as that font shows it."""
-        for _ in range(30):
+        for _ in range(30 if text.isascii() else 100):
             font = rng.choices(self.latin, cum_weights=self._cumulative[style])[0]
             shown = text.upper() if font.capitals_only else text
             if has_glyphs(font, shown) and not (font.ornate and shown.isupper()):

@@ -12,19 +12,20 @@ from wildread.data.rng import Rng
 from wildread.data.sample import Sample
 from wildread.errors import WildreadError
 from wildread.imaging.prepare import Orientation, Pixels, orientation_after
+from wildread.synth import foreign
 from wildread.synth import lettering as setting
 from wildread.synth.camera import Pose, Shot, flat_pose, scene_pose, shoot
-from wildread.synth.faces import DotFace, Face, SegmentFace
+from wildread.synth.faces import DotFace, Face, MissingGlyph, SegmentFace
 from wildread.synth.font_survey import Font
 from wildread.synth.fonts import FontPool, has_glyphs
 from wildread.synth.lettering import Lettering
 from wildread.synth.plates import dress_as_plate
 from wildread.synth.renderer import Renderer
-from wildread.synth.scripts import SCRIPTS
 from wildread.synth.text_sampler import TextSampler
+from wildread.text.alphabet import UNKNOWN
 from wildread.text.symmetry import shows_its_way_up
 
-GENERATOR_VERSION = 2
+GENERATOR_VERSION = 3
 """Raise this when drawn samples change, so that a run's scores on the old ones aren't compared with new ones."""
 
 SHARES = {
@@ -38,10 +39,6 @@ def check_kinds(kinds: Iterable[str]) -> None:
         raise WildreadError(f"no kind of sample is called {min(unknown)!r}; there are {', '.join(SHARES)}")
 
 
-class _NoFont(Exception):
-    """No font at hand has the glyphs."""
-
-
 class Generator:
     """An endless, seeded stream of labelled crops."""
 
@@ -51,11 +48,14 @@ class Generator:
         seed: int | str = 0,
         patches: Sequence[Pixels] = (),
         shares: dict[str, float] | None = None,
+        european: bool = False,
     ) -> None:
+        """If `european`, it uses that alphabet, and labels other glyphs as unknown ones and not as no text."""
+        self.european = european
         shares = shares or SHARES
         check_kinds(shares)
         self.font_pool, self.rng = font_pool, Rng(seed)
-        self.sampler, self.renderer = TextSampler(self.rng), Renderer(self.rng, patches)
+        self.sampler, self.renderer = TextSampler(self.rng, european), Renderer(self.rng, patches)
         self._kinds: list[Callable[[], Sample]] = [getattr(self, f"_{kind}") for kind in shares]
         self._cumulative = list(itertools.accumulate(shares.values()))
 
@@ -66,14 +66,14 @@ class Generator:
         for _ in range(200):
             try:
                 return self.rng.choices(self._kinds, cum_weights=self._cumulative)[0]()
-            except _NoFont:
+            except MissingGlyph:
                 continue
         raise WildreadError("the fonts at hand lack the glyphs for these kinds of sample")
 
     def _font(self, text: str, style: str = "sign") -> tuple[Font, str]:
         if picked := self.font_pool.pick(text, self.rng, style):
             return picked
-        raise _NoFont
+        raise MissingGlyph
 
     def _filler(self, font: Font, words: int = 2) -> str:
         text = " ".join(self.sampler.word() for _ in range(words))
@@ -85,7 +85,9 @@ class Generator:
             lettering.ink = cv2.dilate(lettering.ink, np.ones((size, size), np.uint8))
 
     def _finish(self, image: Pixels, shot: Shot, text: str, strength: float = 1) -> Sample:
-        return Sample(degrade(image, self.rng, shot.detail, strength), text, Orientation.UPRIGHT, band=shot.band)
+        return Sample(
+            degrade(image, self.rng, shot.detail, strength), foreign.label(text), Orientation.UPRIGHT, band=shot.band
+        )
 
     def _sign(self, text: str) -> Sample:
         rng = self.rng
@@ -170,7 +172,7 @@ class Generator:
         font, text = self._font(text, "till")
         face = DotFace(font.face, self.rng)
         if not all(face.glyph(character).ink.size for character in text.replace(" ", "")):
-            raise _NoFont
+            raise MissingGlyph
         return self._flat(face, font, text, self.rng.uniform(14, 24))
 
     def _display(self) -> Sample:
@@ -211,7 +213,7 @@ class Generator:
         font, text = self._font(" ".join(rows))
         rows = [text[: len(rows[0])], text[len(rows[0]) + 1 :]]
         if min(map(len, rows)) < 2:
-            raise _NoFont
+            raise MissingGlyph
         scales = [1, rng.choice([1, 1, rng.uniform(0.7, 1)])][:: rng.sign()]
         upper, lower = (setting.set_row(font.face, row, scale=s) for row, s in zip(rows, scales, strict=True))
         lettering = setting.compose(setting.set_two_rows(upper, lower, rng), max(map(len, rows)))
@@ -251,11 +253,13 @@ class Generator:
     def _foreign(self) -> Sample:
         rng = self.rng
         if not self.font_pool.by_script:
-            raise _NoFont
+            raise MissingGlyph
         script = rng.choice(sorted(self.font_pool.by_script))
         font = rng.choice(self.font_pool.by_script[script])
-        text = "".join(rng.choices(SCRIPTS[script], k=rng.randint(2, 7)))
+        text = "".join(rng.choices(foreign.SCRIPTS[script], k=rng.randint(2, 7)))
         if not (glyphs := setting.set_row(font.face, text)):
-            raise _NoFont
+            raise MissingGlyph
         shot = shoot(setting.compose(glyphs, len(text)), scene_pose(rng, len(text)), rng)
-        return self._finish(self.renderer.sign(shot), shot, "", strength=0.6)._replace(orientation=None, band=None)
+        return self._finish(self.renderer.sign(shot), shot, UNKNOWN * self.european, strength=0.6)._replace(
+            orientation=None, band=None
+        )

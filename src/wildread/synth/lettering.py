@@ -27,19 +27,20 @@ class Lettering:
     panel: tuple[float, float, float, float] | None = None
     """The board that the text is on, if its edges are near."""
 
-    def stamp(self, glyphs: list[Placed], dx: float, dy: float) -> None:
-        """Add ink that is no part of the label. What falls off the canvas is cut."""
-        for ink, left, top in glyphs:
-            x, y = int(left + dx), int(top + dy)
-            if not -ink.shape[1] < x < self.ink.shape[1]:
-                continue
-            window = self.ink[max(y, 0) : max(y + ink.shape[0], 0), max(x, 0) : max(x + ink.shape[1], 0)]
-            if window.size:
-                part = ink[max(-y, 0) :, max(-x, 0) :][: window.shape[0], : window.shape[1]]
-                np.maximum(window, part, out=window)
+
+def stamp(canvas: Pixels, glyphs: list[Placed], dx: float, dy: float) -> None:
+    """What falls off the canvas is cut."""
+    for ink, left, top in glyphs:
+        x, y = int(left + dx), int(top + dy)
+        if not -ink.shape[1] < x < canvas.shape[1]:
+            continue
+        window = canvas[max(y, 0) : max(y + ink.shape[0], 0), max(x, 0) : max(x + ink.shape[1], 0)]
+        if window.size:
+            part = ink[max(-y, 0) :, max(-x, 0) :][: window.shape[0], : window.shape[1]]
+            np.maximum(window, part, out=window)
 
 
-def _scaled(glyph: Glyph, scale: float) -> Glyph:
+def scaled(glyph: Glyph, scale: float) -> Glyph:
     ink, left, top, advance = glyph
     if ink.size:
         size = max(1, round(ink.shape[1] * scale)), max(1, round(ink.shape[0] * scale))
@@ -57,7 +58,7 @@ def set_row(
             pen += (space + 1.5 * max(tracking, 0)) * scale
             continue
         glyph, size = face.glyph(character), scale * (initial if position == 0 else 1)
-        ink, left, top, advance = glyph if size == 1 else _scaled(glyph, size)
+        ink, left, top, advance = glyph if size == 1 else scaled(glyph, size)
         if ink.size:
             placed.append((ink, round(pen + left), top))
         pen += advance + tracking * scale
@@ -102,7 +103,7 @@ def compose(glyphs: list[Placed], columns: int) -> Lettering:
     canvas = np.zeros((bottom - top + 2 * MARGIN, right - left + 2 * MARGIN), np.uint8)
     box = MARGIN, MARGIN, MARGIN + right - left, MARGIN + bottom - top
     lettering = Lettering(canvas, corners, (right - left) / columns, box, box)
-    lettering.stamp(glyphs, MARGIN - left, MARGIN - top)
+    stamp(lettering.ink, glyphs, MARGIN - left, MARGIN - top)
     return lettering
 
 
@@ -111,13 +112,13 @@ def add_row(lettering: Lettering, glyphs: list[Placed], above: bool, gap: float,
     left, top, right, bottom = lettering.box
     other = extent(glyphs)
     dy = top - gap - other[3] if above else bottom + gap - other[1]
-    lettering.stamp(glyphs, (left + right - other[0] - other[2]) / 2 + shift, dy)
+    stamp(lettering.ink, glyphs, (left + right - other[0] - other[2]) / 2 + shift, dy)
 
 
 def add_beside(lettering: Lettering, glyphs: list[Placed], before: bool, gap: float) -> None:
     left, _, right, bottom = lettering.box
     other = extent(glyphs)
-    lettering.stamp(glyphs, left - gap - other[2] if before else right + gap - other[0], bottom)
+    stamp(lettering.ink, glyphs, left - gap - other[2] if before else right + gap - other[0], bottom)
 
 
 def add_rules(lettering: Lettering, rng: Rng) -> None:

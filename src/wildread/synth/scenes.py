@@ -1,32 +1,37 @@
 """Drawn windows for the detector: signs, dense print, screens, forms, number plates, displays and lone characters."""
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from wildread.data.rng import Rng
-from wildread.data.windows import Window, degraded
+from wildread.data.text_lines import lines_of
+from wildread.data.windows import Window, cut_window, degraded
 from wildread.detection.kernels import TextInstance
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import Points, TextRegion
 from wildread.synth import lettering as setting
 from wildread.synth.camera import Shot
-from wildread.synth.faces import CAP_HEIGHT, DotFace, Face, SegmentFace
+from wildread.synth.faces import CAP_HEIGHT, DotFace, Face, MissingGlyph, SegmentFace
 from wildread.synth.fonts import FontPool
 from wildread.synth.lettering import Lettering, Placed
+from wildread.synth.pages import PageGenerator
 from wildread.synth.plates import dress_as_plate
 from wildread.synth.renderer import Renderer
 from wildread.synth.text_sampler import TextSampler
+from wildread.synth.typesetting import TypesetWord
 
 Row = list[tuple[str, list[Placed]]]
 """Words, each with its glyphs along a baseline at y = 0."""
 
 _MARGIN = 0.1
 """How far an outline stands off the ink, in heights, as people draw them."""
-_STRUT = np.zeros((CAP_HEIGHT - 2, 1), np.uint8)
 
 
 @dataclass
@@ -40,16 +45,21 @@ class Sheet:
 
 
 class SceneGenerator:
-    def __init__(self, font_pool: FontPool, seed: int | str, side: int) -> None:
+    def __init__(self, font_pool: FontPool, seed: int | str, side: int, texts: Path | None = None) -> None:
         self.font_pool, self.rng, self.side = font_pool, Rng(seed), side
-        self.sampler, self.renderer = TextSampler(self.rng), Renderer(self.rng)
+        self.sampler, self.renderer = TextSampler(self.rng, european=True), Renderer(self.rng)
+        self.pages = PageGenerator(font_pool, f"{seed} pages", texts)
+        self._pages = self.rng.mixed(self._page_windows(), 200)
 
     def draw(self, backgrounds: Sequence[Pixels] = ()) -> Window:
         """`backgrounds` are text-free windows of real photos."""
-        kinds = [self._sign, self._page, self._screen, self._form, self._plate, self._display, self._lone, self._column]
-        kind = self.rng.choices(kinds, [24, 22, 19, 14, 8, 5, 6, 2])[0]
+        kinds = [self._sign, self._page, self._plate, self._display, self._lone, self._column]
+        kind = self.rng.choices(kinds, [20, 55, 9, 6, 6, 4])[0]
         ground = self.rng.choice(backgrounds) if backgrounds else self.renderer.blank(self.side, self.side)
-        return kind(ground.astype(np.float32))
+        for _ in range(100):
+            with suppress(MissingGlyph):
+                return kind(ground.astype(np.float32))
+        raise MissingGlyph
 
     def _row(self, face: Face, text: str, space: float, tracking: float = 0, scale: float = 1) -> Row:
         row, pen = [], 0.0
@@ -98,49 +108,18 @@ class SceneGenerator:
             setting.add_rules(sheet.lettering, rng)
         return self._shoot(sheet, ground, rng.log_uniform(10, 52), self.renderer.sign, tilt=1, bent=rng.chance(0.2))
 
-    def _text(self, size: float, line: Callable[[], str], leading: float) -> Sheet:
-        """Enough rows, and long enough, to fill a window with capitals of this size."""
-        rng, (face, space, shown) = self.rng, self._face("plain")
-        reach = self.side * CAP_HEIGHT / size * rng.uniform(0.6, 1.2)
-        rows = []
-        for _ in range(max(round(reach / (CAP_HEIGHT + 6 + leading)), 1)):
-            text = line()
-            while len(text) * 21 < reach * rng.uniform(0.6, 1):
-                text += " " * rng.choice([1, 1, 1, 1, 4]) + line()
-            rows.append(_as_print(self._row(face, shown(text), space), 2 * space))
-        sheet = self._sheet(rows, lambda: leading * rng.uniform(0.8, 1.2), centred=rng.chance(0.15))
-        if leading > 12 and rng.chance(0.5):  # a table, or buttons
-            for _, (left, top, right, bottom) in rng.sample(sheet.words, min(len(sheet.words), 3)):
-                corners = ((left - 5, top - 7), (right + 5, bottom + 7))
-                if rng.chance(0.6):
-                    corners = ((0, bottom + 6), (sheet.lettering.ink.shape[1], bottom + 6))
-                cv2.rectangle(sheet.lettering.ink, *corners, rng.randint(80, 255), rng.randint(1, 3))
-        return sheet
-
-    def _line(self) -> Callable[[], str]:
-        sampler = self.sampler
-        lines: list[Callable[[], str]] = [
-            sampler.receipt_line, sampler.phrase, sampler.token, lambda: f"{sampler.phrase()}.".capitalize(),
-            lambda: f"{sampler.lone()} {sampler.word()} {sampler.price()}",
-        ]  # fmt: skip
-        return self.rng.choice(lines)
+    def _page_windows(self) -> Iterator[Window]:
+        rng = self.rng
+        while True:
+            page = self.pages.page(rng.choice([1, 2, 5, 8, 8, 12]), rng.randint(20, 44))
+            ink, paper = (np.array([rng.uniform(0, 50) for _ in "rgb"]) * rng.chance(0.5) for _ in range(2))
+            colours = np.linspace(ink, 255 - paper, 256).astype(np.uint8)
+            whole = Window(colours[page.pixels], [each for row in page.rows for each in _row_instances(row)])
+            for _ in range(2 + len(page.rows) // 2):
+                yield cut_window(whole, self.side, rng, level=rng.chance(0.55))
 
     def _page(self, ground: Pixels) -> Window:
-        size = self.rng.log_uniform(8, 30)
-        sheet = self._text(size, self._line(), self.rng.log_uniform(4, 24))
-        return self._shoot(sheet, ground, size, self.renderer.print, tilt=0.4, panel=self.rng.choice([20, 999, 999]))
-
-    def _screen(self, ground: Pixels) -> Window:
-        size = self.rng.log_uniform(7, self.rng.choice([16, 44]))
-        sheet = self._text(size, self._line(), self.rng.log_uniform(5, 60))
-        return self._shoot(sheet, ground, size, self.renderer.print, tilt=0, panel=self.rng.choice([30, 999, 999, 999]))
-
-    def _form(self, ground: Pixels) -> Window:
-        """Small cells far apart, as in a table or a toolbar."""
-        rng, sampler, size = self.rng, self.sampler, self.rng.log_uniform(7, 22)
-        cells, gap = [sampler.lone, sampler.lone, sampler.number, sampler.price, sampler.word], rng.randint(4, 24)
-        sheet = self._text(size, lambda: rng.choice(cells)() + " " * gap, rng.log_uniform(12, 200))
-        return self._shoot(sheet, ground, size, self.renderer.print, tilt=rng.choice([0, 0, 0.1]), panel=999)
+        return next(self._pages)
 
     def _plate(self, ground: Pixels) -> Window:
         rng, (face, _, shown) = self.rng, self._face("plate")
@@ -168,11 +147,11 @@ class SceneGenerator:
         return self._shoot(sheet, ground, rng.log_uniform(9, 58), paint, rng.choice([0, 0.5]), rng.choice([10, 999]))
 
     def _column(self, ground: Pixels) -> Window:
-        face, _, shown = self._face("plate")
+        face, _, shown = self._face(self.rng.choice(["plate", "sign", "plain"]))
         text = shown(self.sampler.word().upper()[:7].ljust(3, "A"))
-        sheet = self._composed([(text, setting.set_column(face, text, self.rng.randint(3, 12)))])
-        sheet.upright = False
-        return self._shoot(sheet, ground, self.rng.log_uniform(12, 36), self.renderer.sign, 0.3, 10)
+        sheet = self._composed([(text, setting.set_column(face, text, self.rng.randint(3, 15)))])
+        sheet.upright, paint = False, self.renderer.sign if self.rng.chance(0.6) else self.renderer.print
+        return self._shoot(sheet, ground, self.rng.log_uniform(12, 48), paint, 0.3, self.rng.choice([10, 10, 999]))
 
     def _shoot(
         self,
@@ -220,24 +199,25 @@ class SceneGenerator:
             inside = np.minimum(np.minimum(x - left, right - x), np.minimum(y - top, bottom - y)) + reach
             image = ground + (image - ground) * (inside * scale).clip(0, 1)[..., None]
         instances = [_instance(text, box, seen, bent, sheet.upright) for text, box in sheet.words]
-        return degraded(Window(image, instances), rng, 0.8 * size, strength=min(0.2 + tilt, 0.9))
+        return degraded(Window(image, instances + lines_of(instances)), rng, 0.8 * size, strength=min(0.2 + tilt, 0.9))
 
 
-def _as_print(row: Row, near: float) -> Row:
-    """Every word is about as high as a capital, and a lone dash or the like goes with the word beside it."""
-    words: Row = []
-    for text, glyphs in row:
-        glyphs = [*glyphs, (_STRUT, glyphs[0][1], -len(_STRUT))]
-        beside = words and setting.extent(glyphs)[0] - setting.extent(words[-1][1])[2] < near
-        if beside and not _is_a_word(words[-1][0].split()[-1]):
-            before, placed = words.pop()
-            text, glyphs = f"{before} {text}", placed + glyphs
-        words.append((text, glyphs))
-    return words
+def _row_instances(row: list[TypesetWord]) -> Iterator[TextInstance]:
+    """A typeset row's words and lines. A lone mark is a line, unless it could be dust."""
+
+    def level(box: Sequence[float]) -> TextRegion:
+        left, top, right, bottom = box
+        return TextRegion.of([(left, top), (right, top), (right, bottom), (left, bottom)]).grown(_MARGIN, _MARGIN)
+
+    yield from (TextInstance(level(word.box), word.text, not _is_a_word(word.text)) for word in row)
+    starts = [number for number, word in enumerate(row) if word.starts_line]
+    for words in (row[start:stop] for start, stop in itertools.pairwise([*starts, len(row)])):
+        boxes, text = np.array([word.box for word in words]), " ".join(word.text for word in words)
+        yield TextInstance(level([*boxes.min(0)[:2], *boxes.max(0)[2:]]), text, not text.strip(".,'`· "), line=True)
 
 
 def _is_a_word(text: str) -> bool:
-    return any(character.isalnum() or character in "&$€£%@#?" for character in text)
+    return any(character.isalnum() or character in "&$€£%@#?\ufffd" for character in text)
 
 
 def _instance(

@@ -1,6 +1,7 @@
 """What the drawn samples say."""
 
 import itertools
+import re
 import string
 from collections.abc import Callable
 from functools import cache
@@ -8,11 +9,14 @@ from functools import cache
 import wordfreq
 
 from wildread.data.rng import Rng
-from wildread.text.alphabet import DEFAULT_CHARACTERS, LATIN_1_LETTERS
+from wildread.synth import foreign
+from wildread.text.alphabet import DEFAULT_CHARACTERS, EUROPEAN_CHARACTERS, LATIN_1_LETTERS
+from wildread.text.languages import LETTERS
 
 _LETTERS = frozenset(string.ascii_letters + LATIN_1_LETTERS)
 _AS_DIGITS = str.maketrans("abegstz", "4836572")
 _ACCENTS = {"a": "àáâãäå", "e": "ééééèèêë", "i": "ìíîï", "o": "òóôõöö", "u": "ùúûüü", "n": "ñ", "c": "ç"}
+_UNSTRESSED = str.maketrans("άέήίόύώΐΰ", "αεηιουωϊϋ")
 _SIGNS = "&&---/+==:|<>%"
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _UNITS = (
@@ -62,16 +66,46 @@ def _vocabulary(languages: tuple[str, ...], size: int, accented: bool) -> tuple[
     return [word for word, _ in ranked], list(itertools.accumulate(weight for _, weight in ranked))
 
 
-_EUROPEAN = ("de", "fr", "es", "pt", "it", "sv", "da", "is", "ms")
+LANGUAGE_SHARES = {
+    "ru": 15, "el": 13, "uk": 4, "bg": 3, "sr": 2.5, "mk": 1.5, "be": 1.5, "de": 6, "fr": 6, "es": 5, "pl": 5, "cs": 4,
+    "it": 3, "pt": 3.5, "tr": 3, "ro": 2.5, "hu": 2, "nl": 1.5, "sv": 1.5, "no": 1.2, "da": 1, "fi": 1, "sk": 1.5,
+    "hr": 1.2, "sl": 0.7, "lt": 1.3, "lv": 1.3, "et": 0.7, "is": 1, "ca": 1, "eo": 0.4, "cy": 0.3, "ga": 0.2, "mt": 0.4,
+}  # fmt: skip
+"""Beside English."""
+_AMOUNTS = (
+    "₹# ₹# ₹# ₹_# ¥# ¥# #₽ #_₽ ₺# #_₺ #_₴ ₴# 9¢ #_€ €_# $_# £# RM# Rs.# #_zł #_Kč #_руб. -_# -_# −# –# (#) -$# $-# #- "
+    "±# #_±_# 9×9 9_×_9 9_÷_9 9½ 9½ 9¼ 9¾ ½ ¼ ¾ #_m² 9_cm³ 9m² #_µm 9_µg 10^ 10^ x^ 9^ #‰ №_9 №9 §_9 §9 ©_9 9° 9_°C "
+    "9º 9ª .9 .9 .9 -.9 $.9 .9_ml 9._9 9_-_9 9–9 9_→_9 9_·_9 #_% 9:9 9/9 9,9,9 <9 >_9 ~9 +_# =_#"
+)
+"""`#` is a price, `9` a small number, `^` a raised one and `_` a space."""
+
+
+@cache
+def frequent_words(language: str) -> tuple[list[str], list[float]] | None:
+    """With cumulative weights a little flatter than their real frequencies. None if wordfreq has no such list."""
+    if language in ("no", "hr"):
+        listed = {"no": "nb", "hr": "sh"}[language]
+    elif (listed := language) not in wordfreq.available_languages("small"):
+        return None
+    letters = frozenset(LETTERS[language] + "'")
+    words = [re.sub(r"σ\b", "ς", word) for word in wordfreq.top_n_list(listed, 30_000, "small")]
+    words = [word for word in words if letters.issuperset(word) and len(word) < 18]
+    return words, list(itertools.accumulate((rank + 8) ** -0.85 for rank in range(len(words))))
+
+
+_WESTERN = ("de", "fr", "es", "pt", "it", "sv", "da", "is", "ms")
 
 
 class TextSampler:
-    def __init__(self, rng: Rng) -> None:
-        self.rng = rng
+    def __init__(self, rng: Rng, european: bool = False) -> None:
+        """Unless `european`, it keeps to the default alphabet."""
+        self.rng, self._characters = rng, EUROPEAN_CHARACTERS if european else DEFAULT_CHARACTERS
         kinds: dict[Callable[[], str], float] = {
             self.word: 58, self.name: 9, self.punctuated: 5, self.accented: 3, self.number: 6, self.price: 3.5,
             self.date: 1.5, self.code: 7, self.repeat: 1.5, self.lone: 3, self.address: 1, self.jumble: 1.5,
         }  # fmt: skip
+        if european:
+            kinds |= {self.european_word: 30, self.amount: 6, self.with_unknown_glyph: 1.5}
         self._kinds, self._cumulative = list(kinds), list(itertools.accumulate(kinds.values()))
 
     def token(self) -> str:
@@ -97,7 +131,7 @@ class TextSampler:
         rng, word = self.rng, self._pick()
         kind, cut = rng.random(), rng.randint(1, len(word))
         if kind < 0.4:
-            word = self._pick(_EUROPEAN, 12_000)
+            word = self._pick(_WESTERN, 12_000)
         elif kind < 0.7:
             other = self._pick()
             word = word[:cut] + other[rng.randrange(len(other)) :]
@@ -115,7 +149,38 @@ class TextSampler:
             if places := [place for place, letter in enumerate(word) if letter in _ACCENTS]:
                 place = self.rng.choice(places)
                 return self._case()(word[:place] + self.rng.choice(_ACCENTS[word[place]]) + word[place + 1 :])
-        return self._case()(self._pick(_EUROPEAN, 12_000, accented=True))
+        return self._case()(self._pick(_WESTERN, 12_000, accented=True))
+
+    def european_word(self) -> str:
+        rng = self.rng
+        (language,) = rng.choices(list(LANGUAGE_SHARES), list(LANGUAGE_SHARES.values()))
+        if listed := frequent_words(language):
+            return self._case()(listed[0][int(len(listed[0]) * rng.random() ** 2)])
+        return self._case()("".join(rng.choices(LETTERS[language], k=rng.randint(3, 8))).lower().replace("\u0307", ""))
+
+    def amount(self) -> str:
+        """Prices and measures, with their signs."""
+        rng = self.rng
+        parts: dict[str, Callable[[], str]] = {
+            "#": lambda: self.price().strip("-+$£€%"),
+            "9": lambda: str(int(rng.log_uniform(1, 300))),
+            "^": lambda: "".join(rng.choices("⁰¹²³⁴⁵⁶⁷⁸⁹", k=rng.choice([1, 1, 2]))),
+            "_": lambda: " ",
+        }
+        return "".join(parts[c]() if c in parts else c for c in rng.choice(_AMOUNTS.split()))
+
+    def with_unknown_glyph(self) -> str:
+        rng, symbol = self.rng, self.rng.choice(foreign.SYMBOLS)
+        if rng.chance(0.3):
+            word = self._pick(size=20_000)
+            place = rng.randrange(len(word))
+            return word[:place] + rng.choice(foreign.LETTERS) + word[place + 1 :]
+        return rng.choice([symbol, symbol + self._digits(1, 4), self._digits(1, 4) + symbol])
+
+    def abbreviation(self) -> str:
+        """As a till shortens an item's name."""
+        word = self._pick(size=20_000).upper()
+        return (word[0] + re.sub("[AEIOU]", "", word[1:]) if self.rng.chance(0.6) else word)[: self.rng.randint(3, 8)]
 
     def punctuated(self) -> str:
         forms = "#. #. #, #, #! #! #? #: #: #; #'s #'s (#) (# #) \"#\" \"# '#' #-# #-# #/# #&# #... *# -# #- [#] @#"
@@ -160,10 +225,10 @@ class TextSampler:
             capitals,
             capitals + string.digits * 2,
             string.ascii_letters + string.digits,
-            "O0I1lS5B8Z2",
+            rng.choice(["O0I1lS5B8Z2", "OO00II11" + string.digits]),
         ]
         groups = rng.choices([1, 2, 3], [7, 2, 1])[0]
-        pool = rng.choices(pools, [2, 2, 5, 1.5, 0.5])[0]
+        pool = rng.choices(pools, [2, 2, 5, 1.5, 1])[0]
         parts = ("".join(rng.choices(pool, k=rng.randint(2, 7 - groups))) for _ in range(groups))
         return rng.choice("---/._").join(parts)
 
@@ -185,7 +250,7 @@ class TextSampler:
         """Gives the rarest characters their turn."""
         characters = list(self.code()[:4])
         for _ in range(self.rng.randint(1, 3)):
-            characters.insert(self.rng.randint(0, len(characters)), self.rng.choice(DEFAULT_CHARACTERS[1:]))
+            characters.insert(self.rng.randint(0, len(characters)), self.rng.choice(self._characters[1:]))
         return "".join(characters)
 
     def phrase(self, longest: int = 30) -> str:
@@ -232,4 +297,5 @@ class TextSampler:
 
 
 def _upper(text: str) -> str:
-    return text.replace("ÿ", "y").upper()  # Ÿ is outside Latin-1
+    """Ÿ is outside Latin-1, and Greek capitals drop their accents."""
+    return text.replace("ÿ", "y").translate(_UNSTRESSED).upper()

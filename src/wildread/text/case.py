@@ -7,6 +7,7 @@ import numpy as np
 
 from wildread.text.alphabet import Alphabet
 from wildread.text.ctc import Table
+from wildread.text.scripts import CLASS_OF
 
 _USUAL_STYLE = 2.0
 """The log-odds in favour of a word being all capitals, all small, or capitalised."""
@@ -17,7 +18,8 @@ class CaseFolder:
         index = alphabet.index
         pairs = [(c, c.lower()) for c in alphabet.characters if c.lower() != c and c.lower() in index]
         self.capital_of = {small: capital for capital, small in pairs}
-        self._lowering = str.maketrans(dict(pairs))
+        twins = {twin: dict(pairs).get(shared, shared) for twin, shared in CLASS_OF.items() if alphabet.shares_classes}
+        self._lowering = str.maketrans(dict(pairs) | twins)
         self._capitals = np.array([index[capital] for capital, _ in pairs], np.intp)
         self._smalls = np.array([index[small] for _, small in pairs], np.intp)
 

@@ -15,6 +15,7 @@ from wildread.text.alphabet import Alphabet
 from wildread.text.lexicon import plain_entries
 from wildread.text.normalise import plain_punctuation
 from wildread.text.pattern import Automaton, allowing, compile_pattern
+from wildread.text.scripts import CLASS_OF, lookalikes, to_classes
 
 _NEAREST_ENTRIES = 24
 _FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "x": re.VERBOSE}
@@ -23,6 +24,10 @@ _UNBEGUN = -1  # among a search's states until it has read more than spaces
 
 _SKIPPABLE = re.compile(r"\s|(?<=\w)-|(?<=\S\s)-(?=\s)")
 """Spaces, and dashes that join or part two things. Any other dash may be a minus."""
+_AS_LATIN = str.maketrans(
+    {letter.lower(): to_classes(letter).lower() for letter in CLASS_OF if letter.isupper()} | {"у": "y", "µ": "m"}
+)
+"""For a lexicon, in which a word in look-alike capitals is the same word in every script."""
 
 
 class Pattern:
@@ -38,7 +43,8 @@ class Pattern:
     def step(self, places: frozenset[int], character: str) -> tuple[frozenset[int], float]:
         """It may skip any dash but a first one. `render` has the last word."""
         if (places, character) not in self._steps:
-            after = {self._moves[place][character] for place in places - {_UNBEGUN} if character in self._moves[place]}
+            rows = (self._moves[place] for place in places - {_UNBEGUN})
+            after = {row[letter] for row in rows for letter in lookalikes(character) if letter in row}
             if character == " " or (character == "-" and _UNBEGUN not in places):
                 after |= places
             self._steps[places, character] = frozenset(after), float(bool(after))
@@ -48,20 +54,22 @@ class Pattern:
         return not self._finals.isdisjoint(places)
 
     def render(self, shown: str) -> str | None:
-        """`shown` with as little skipped as will make it match, or None."""
+        """`shown` with as little skipped as will make it match, or None. A letter may become its look-alike."""
         texts = {0: ""}
         for position, character in enumerate(shown):
             after = dict(texts) if _SKIPPABLE.match(shown, position) else {}
             for place, text in texts.items():
-                following = self._moves[place].get(character)
+                letter = next((each for each in lookalikes(character) if each in self._moves[place]), character)
+                following = self._moves[place].get(letter)
                 if following is not None and len(text) >= len(after.get(following, "")):
-                    after[following] = text + character
+                    after[following] = text + letter
             texts = after
         return max((text for place, text in texts.items() if place in self._finals), key=len, default=None)
 
 
 def _key(text: str) -> str:
-    return text.lower() if text.isalnum() else _SKIPPABLE.sub("", plain_punctuation(text).lower())
+    text = text if text.isalnum() else _SKIPPABLE.sub("", plain_punctuation(text))
+    return text.lower() if text.isascii() else text.lower().translate(_AS_LATIN)
 
 
 class Lexicon:
@@ -84,7 +92,7 @@ class Lexicon:
             for key, _, _ in process.extract(guess, self._keys, scorer=Indel.distance, limit=_NEAREST_ENTRIES)
         ]
         entries = [entry for key in keys for entry in self._entries[key]]
-        return list(dict.fromkeys([*keys, *entries, *map(plain_punctuation, entries)]))
+        return list(dict.fromkeys([*keys, *entries, *(plain_punctuation(entry).lower() for entry in entries)]))
 
     def render(self, shown: str) -> str | None:
         """Of entries that match alike, the one written most like `shown`."""
@@ -114,7 +122,7 @@ def constrain(
     if isinstance(pattern, re.Pattern):
         pattern = "".join(f"(?{name})" for name, flag in _FLAGS.items() if pattern.flags & flag) + pattern.pattern
     allow = None if allow is None else "".join(allow)
-    return _compile(alphabet.characters, allow, pattern, None if lexicon is None else tuple(lexicon))
+    return _compile(alphabet.readable, allow, pattern, None if lexicon is None else tuple(lexicon))
 
 
 def _as_read(text: str, alphabet: Alphabet) -> str:

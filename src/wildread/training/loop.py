@@ -15,8 +15,7 @@ from wildread.training.checkpoint import RunFolder, UnsavedRun
 from wildread.training.optimisers import make_optimisers, rate_at
 from wildread.training.recipe import Recipe
 from wildread.training.steps import Terms, stepper_for
-from wildread.training.tasks.detection import SceneBatch
-from wildread.training.tasks.recognition.batches import Batch
+from wildread.training.tasks.objective import AnyBatch
 
 _LOG_EVERY_STEPS = 20
 _SAVE_EVERY_SECONDS = 30
@@ -38,7 +37,9 @@ class Trainer:
 
     def _forget_scores_on_other_sets(self) -> None:
         """A run that is over keeps its best weights, though a new release draws other samples."""
-        sets, drawn_by = self.recipe.validation.model_dump_json(exclude={"times"}), str(GENERATOR_VERSION)
+        settings = self.recipe.validation
+        sets = settings.model_dump_json(exclude={"times", *["protocols"] * (not settings.protocols)})
+        drawn_by = str(GENERATOR_VERSION)
         old_sets, _, once_drawn_by = self.tally.judged_by.partition("\n")
         if old_sets != sets or (self.recipe.validation.drawn and once_drawn_by != drawn_by and self.progress < 1):
             self.tally.best_score, self.tally.judged_by = -1, f"{sets}\n{drawn_by}"
@@ -47,9 +48,7 @@ class Trainer:
     def progress(self) -> float:
         return self.recipe.budget.progress(self.tally.samples, self.tally.seconds)
 
-    def fit(
-        self, batches: Iterable[Batch | SceneBatch], validate: Callable[[], dict[str, float]], watch: Watcher
-    ) -> None:
+    def fit(self, batches: Iterable[AnyBatch], validate: Callable[[], dict[str, float]], watch: Watcher) -> None:
         tally, leads, times = self.tally, self.accelerator.is_main_process, self.recipe.validation.times
         if leads and self.progress >= 1 and tally.best_score < 0:  # a budget that was cut, or new validation sets
             self._validate(validate)

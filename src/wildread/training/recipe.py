@@ -23,9 +23,10 @@ from pydantic import (
 
 from wildread.data.label_options import LabelFormat, LabelOptions
 from wildread.errors import RecipeError
+from wildread.evaluation.protocols import Protocol
 from wildread.modelzoo.configs import DetectorConfig, NetworkConfig
 from wildread.modelzoo.folder import SHIPPED, ModelFolder, locate
-from wildread.modelzoo.presets import DETECTOR, PRESETS
+from wildread.modelzoo.presets import DETECTOR, LINES, PRESETS
 from wildread.synth.generator import check_kinds
 
 
@@ -65,6 +66,7 @@ class Budget(Section):
 class RealData(Section):
     path: Place
     repeat: PositiveFloat = 1
+    spaced: bool = True
     punctuated: bool = True
     accented: bool = True
     label_format: LabelFormat | None = None
@@ -83,6 +85,7 @@ class DataSettings(Section):
     real: tuple[RealData, ...] = ()
     real_share: Share = 0.25
     fonts: tuple[Place, ...] = ()
+    texts: Place | None = None
     backgrounds: Place | None = None
     kinds: dict[str, PositiveFloat] | None = None
     showings: PositiveInt = 1
@@ -98,6 +101,8 @@ class DataSettings(Section):
 class ValidationSettings(Section):
     real: tuple[Place, ...] = ()
     protocol: Literal["exact", "36", "62", "94"] = "exact"
+    protocols: dict[str, Literal["exact", "36", "62", "94"]] = {}
+    """For some of the sets, by name."""
     drawn: NonNegativeInt = 500
     times: PositiveInt = 10
 
@@ -106,6 +111,9 @@ class ValidationSettings(Section):
         if not (self.real or self.drawn):
             raise ValueError("give real or drawn")
         return self
+
+    def protocol_of(self, name: str) -> Protocol:
+        return Protocol(self.protocols.get(name, self.protocol))
 
 
 class OptimiserSettings(Section):
@@ -135,7 +143,7 @@ class Recipe(Section):
         A run's `stored` network stands for either, as an upgrade may have changed them.
         """
         changes = dict(self.model)
-        presets: dict[str, NetworkConfig] = {**PRESETS, "detector": DETECTOR}
+        presets: dict[str, NetworkConfig] = {**PRESETS, "detector": DETECTOR, "lines": LINES}
         if preset := changes.pop("preset", None):
             if preset not in presets:
                 raise RecipeError(f"model.preset: {preset!r} is not one of {', '.join(presets)}")

@@ -11,9 +11,8 @@ from torch import Tensor
 from wildread.nn.build import Network
 from wildread.nn.recogniser import Recogniser
 from wildread.training.accel.cuda_graphs import CudaGraphed
-from wildread.training.tasks.detection import SceneBatch
+from wildread.training.tasks.objective import AnyBatch, objective
 from wildread.training.tasks.recognition.batches import Batch
-from wildread.training.tasks.recognition.loss import objective
 
 _MOST_NORM = 5
 Terms = dict[str, Tensor]
@@ -38,7 +37,7 @@ class Stepper:
         self.finite = torch.tensor(True, device=accelerator.device)
         """Whether every gradient so far was. Asking makes the host wait for the card."""
 
-    def __call__(self, group: Sequence[Batch | SceneBatch], rate: float) -> list[Terms]:
+    def __call__(self, group: Sequence[AnyBatch], rate: float) -> list[Terms]:
         """Returns each batch's losses."""
         terms = []
         for number, batch in enumerate(group, 1):
@@ -48,7 +47,7 @@ class Stepper:
         self._update(rate)
         return terms
 
-    def _add_gradients(self, batch: Batch | SceneBatch, weight: float) -> Terms:
+    def _add_gradients(self, batch: AnyBatch, weight: float) -> Terms:
         terms = self.objective(self.model, batch)
         loss = torch.stack(list(terms.values())).sum()
         self.accelerator.backward(loss * weight)
@@ -78,7 +77,7 @@ class CudaGraphStepper(Stepper):
         self._gradients = CudaGraphed(lambda *tensors: Stepper._add_gradients(self, Batch(*tensors), self._weight))
         self._optimise = CudaGraphed(self._update_in_place)
 
-    def _add_gradients(self, batch: Batch | SceneBatch, weight: float) -> Terms:
+    def _add_gradients(self, batch: AnyBatch, weight: float) -> Terms:
         self._weight = weight  # the same all through a run
         return self._gradients(*batch)
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
-import torch
 
 from wildread.data.augment import augment, disguise, reshoot
 from wildread.data.backgrounds import text_free_patches
@@ -19,7 +17,6 @@ from wildread.synth.generator import SHARES, Generator
 from wildread.text.alphabet import Alphabet
 from wildread.text.symmetry import shows_its_way_up
 from wildread.training.recipe import DataSettings
-from wildread.training.tasks.recognition.batches import Batch, batches
 from wildread.training.tasks.recognition.real import RealCrops
 
 _NEED_THE_LAYOUT_HEAD = {"turned", "stacked", "two_rows"}
@@ -44,7 +41,7 @@ class TrainingData:
     def _synthetic(self, seed: str) -> Iterator[Sample]:
         assert self.font_pool
         rng, widest, misses = Rng(seed), self.config.buckets[-1].max_aspect, 0
-        for sample in Generator(self.font_pool, seed, self.patches, self.shares):
+        for sample in Generator(self.font_pool, seed, self.patches, self.shares, self.alphabet.shares_classes):
             image, text, orientation, band = sample.image, sample.text, sample.orientation, sample.band
             if orientation is Orientation.STACKED:  # the reader sees a tall crop as it is, and turned both ways
                 rotation = rng.choices([1, 0, 3], [8, 1, 1])[0]
@@ -62,7 +59,7 @@ class TrainingData:
 
     def _real(self, seed: str) -> Iterator[Sample]:
         rng = Rng(seed)
-        for pixels, text, punctuated, accented, around in self._crops.endless(rng):
+        for pixels, text, punctuated, accented, around, _ in self._crops.endless(rng):
             orientation = None
             image, band = around.frame(rng) if around else (pixels, None)
             if around and self.config.fits(text, choose_bucket(image, self.config.buckets)):
@@ -81,15 +78,3 @@ class TrainingData:
         rng, drawn, real = Rng(seed), self._synthetic(f"{seed} drawn"), self._real(f"{seed} real")
         while True:
             yield next(real if rng.chance(self.real_share) else drawn)
-
-
-class BatchStream(torch.utils.data.IterableDataset[Batch]):
-    """Endless batches. Each loader worker draws its own, from its own seed."""
-
-    def __init__(self, data: TrainingData, size: int, seed: str) -> None:
-        self.data, self.size, self.seed = data, size, seed
-
-    def __iter__(self) -> Iterator[Batch]:
-        cv2.setNumThreads(0)
-        worker = torch.utils.data.get_worker_info()
-        return batches(self.data.samples(f"{self.seed} {worker.id if worker else 0}"), self.data.config, self.size)

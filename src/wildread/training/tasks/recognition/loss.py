@@ -4,18 +4,15 @@ A CUDA graph records these, so they make no tensor from a list and index by no m
 """
 
 import unicodedata
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-from wildread.nn.detector import Detector
-from wildread.nn.recogniser import Outputs, Recogniser
+from wildread.nn.recogniser import Outputs
 from wildread.text.alphabet import BLANK
 from wildread.training.accel.ctc_loss import ctc_losses
-from wildread.training.tasks.detection import detection_losses
 from wildread.training.tasks.recognition.batches import IGNORE, Batch
 
 _ORIENTATION_WEIGHT = 0.2
@@ -26,27 +23,21 @@ class Omissions(NamedTuple):
 
     marks: Tensor
     """Whether it is a space or punctuation."""
+    spaces: Tensor
     bare: Tensor
     """The class of its letter without the accent, or else itself."""
 
     @classmethod
     def of(cls, characters: str, device: torch.device | None = None) -> "Omissions":
         marks = [False, *(not character.isalnum() for character in characters)]
+        spaces = [False, *(character == " " for character in characters)]
         bare = [characters.find(unicodedata.normalize("NFD", c)[0]) + 1 or n for n, c in enumerate(characters, 1)]
-        return cls(torch.tensor(marks, device=device), torch.tensor([BLANK, *bare], device=device))
-
-
-def objective(network: Recogniser | Detector) -> Callable[[nn.Module, Any], dict[str, Tensor]]:
-    """Gives the terms of the loss, from the network as accelerate wraps it and a batch."""
-    if isinstance(network, Detector):
-        return lambda model, batch: detection_losses(model(batch.images), batch)
-    omissions = Omissions.of(network.config.characters, next(network.parameters()).device)
-    return lambda model, batch: losses(model(batch.images, batch.targets), batch, omissions)
+        return cls(*(torch.tensor(each, device=device) for each in (marks, spaces, [BLANK, *bare])))
 
 
 def losses(outputs: Outputs, batch: Batch, omissions: Omissions) -> dict[str, Tensor]:
     """Each is a mean over characters or images."""
-    terms, targets, (marks, bare) = {}, batch.targets, omissions
+    terms, targets, (marks, _, bare) = {}, batch.targets, omissions
     if outputs.frames is not None:
         terms["ctc"] = _ctc_loss(_as_labelled(outputs.frames, batch, bare), batch, marks)
         # Where the label left out a mark that the model sees, every later slot would be off by one.
@@ -63,9 +54,18 @@ def losses(outputs: Outputs, batch: Batch, omissions: Omissions) -> dict[str, Te
 
 
 def _as_labelled(table: Tensor, batch: Batch, bare: Tensor) -> Tensor:
+    return torch.where(batch.accented[:, None, None], table, without_accents(table, bare))
+
+
+def without_accents(logs: Tensor, bare: Tensor) -> Tensor:
     """A label that may have left accents out is as happy with é as with e."""
-    merged = torch.zeros_like(table).index_add(2, bare, table.exp()).add(1e-30).log()
-    return torch.where(batch.accented[:, None, None], table, merged)
+    return torch.zeros_like(logs).index_add(-1, bare, logs.exp()).add(1e-30).log()
+
+
+def without_classes(frames: Tensor, omitted: Tensor) -> Tensor:
+    """A label that may have left some classes out is as happy with one of them as with a blank."""
+    silent = torch.cat([frames[..., :1], frames.masked_fill(~omitted, -1e4)], -1).logsumexp(-1, keepdim=True)
+    return torch.cat([silent, frames.masked_fill(omitted, -1e4)[..., 1:]], -1)
 
 
 def _band_loss(band: Tensor, batch: Batch) -> Tensor:
@@ -83,9 +83,6 @@ def _mean_nll(log_probabilities: Tensor, targets: Tensor) -> Tensor:
 
 
 def _ctc_loss(frames: Tensor, batch: Batch, marks: Tensor) -> Tensor:
-    # A label that may have left marks out is as happy with a mark as with a blank.
-    silent = torch.cat([frames[..., :1], frames.masked_fill(~marks, -1e4)], 2).logsumexp(2, keepdim=True)
-    merged = torch.cat([silent, frames.masked_fill(marks, -1e4)[..., 1:]], 2)
-    frames = torch.where(batch.punctuated[:, None, None], frames, merged)
+    frames = torch.where(batch.punctuated[:, None, None], frames, without_classes(frames, marks))
     each = ctc_losses(frames, batch.targets.clamp(min=0), batch.lengths)
     return (each * batch.in_a_row).sum() / ((batch.lengths + 1) * batch.in_a_row).sum().clamp(min=1)

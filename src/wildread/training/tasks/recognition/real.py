@@ -26,11 +26,13 @@ class RealSample(NamedTuple):
     punctuated: bool
     accented: bool
     surroundings: WordInContext | None = None
+    spaced: bool = True
 
     @classmethod
     def of(cls, image: Pixels, text: str, source: RealData, around: WordInContext | None = None) -> "RealSample":
         """A label that has a mark or an accent is taken to have them all."""
-        return cls(image, text, source.punctuated or not text.isalnum(), source.accented or not text.isascii(), around)
+        punctuated, accented = source.punctuated or not text.isalnum(), source.accented or not text.isascii()
+        return cls(image, text, punctuated, accented, around, source.spaced)
 
 
 class _Refusal(NamedTuple):

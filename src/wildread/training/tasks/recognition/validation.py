@@ -22,8 +22,8 @@ _MOST_CROPS = 5000
 
 def validation_sets(recipe: Recipe, config: RecogniserConfig, patches: Sequence[Pixels]) -> list[ValidationSet]:
     settings, sets = recipe.validation, []
-    protocol = Protocol(settings.protocol)
     for name, file in named_sets(settings.real).items():
+        protocol = settings.protocol_of(name)
         crops = list(itertools.islice(read_labels(file), _MOST_CROPS + 1))
         samples = [Sample(crop.load(), crop.text) for crop in crops if not protocol.skips(crop.text)]
         if not samples or len(crops) > _MOST_CROPS:
@@ -37,7 +37,7 @@ def validation_sets(recipe: Recipe, config: RecogniserConfig, patches: Sequence[
 def synthetic_set(data: DataSettings, config: RecogniserConfig, patches: Sequence[Pixels], count: int) -> ValidationSet:
     """Scored exactly, as only these labels are sure of case, spaces and decimal points."""
     alphabet = Alphabet(config.characters)
-    drawn = Generator(FontPool(data.fonts), "validation", patches, kinds_for(data, config))
+    drawn = Generator(FontPool(data.fonts), "validation", patches, kinds_for(data, config), alphabet.shares_classes)
     spelt = (sample._replace(text=alphabet.spell(sample.text)) for sample in itertools.islice(drawn, 50 * count))
     samples = list(itertools.islice((sample for sample in spelt if not alphabet.missing(sample.text)), count))
     if not samples:

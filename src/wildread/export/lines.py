@@ -1,0 +1,166 @@
+"""What is particular to exporting a line recogniser: how it shares the work with the shipped `vst`."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from rapidfuzz.distance import Levenshtein
+
+from wildread.backends.onnx import OnnxBackend
+from wildread.evaluation.validation import Score, ValidationSet
+from wildread.export.calibration import Trial, fit_choice, fit_confidence
+from wildread.export.card import Description
+from wildread.export.folder import Exporter
+from wildread.export.onnx import Graph
+from wildread.imaging.lines import LINE_HEIGHT, prepare_line
+from wildread.imaging.prepare import Pixels
+from wildread.modelzoo.configs import LineConfig
+from wildread.modelzoo.folder import ModelFolder
+from wildread.nn.lines import LineNetwork
+from wildread.recognition import weighing
+from wildread.recognition.cascade import CascadeRecogniser
+from wildread.recognition.line_model import LineModel, LineOutput
+from wildread.recognition.line_recogniser import UNFITTED, LineRecogniser, legibility
+from wildread.recognition.loading import open_recogniser
+from wildread.recognition.weighing import Candidates
+
+_PROBES, _LEGIBLE = 150, 0.7
+_HAND_OVERS = 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.995
+_HAND_OVER_MAY_COST = {"line": 0.03, "crop": 0.03}
+"""In points of accuracy, against asking for a second opinion under the highest of those chances."""
+
+
+class _Attempt(NamedTuple):
+    """At one span of a line, or at one crop."""
+
+    text: str
+    chance: float
+    """The line recogniser's own."""
+    is_right: Callable[[str], bool]
+    candidates: Candidates | None
+
+
+class LineExporter(Exporter):
+    int8_may_cost, int8_needs_images = 0.2, 300
+
+    def __init__(self, config: LineConfig, sets: Sequence[ValidationSet]) -> None:
+        self.config, self.sets = config, sets
+
+    @staticmethod
+    def graphs(network: LineNetwork) -> dict[str, Graph]:
+        rng = torch.Generator().manual_seed(0)
+        sizes = (2, LINE_HEIGHT, 256), (1, LINE_HEIGHT, 28), (3, LINE_HEIGHT, 1000)
+        return {"lines": Graph(network, [{"images": torch.randn(size, generator=rng)} for size in sizes])}
+
+    def in_int8(self, module: str) -> bool:
+        """The first convolution has one channel, and the last gives the class scores."""
+        return module.startswith(("stages.", "collapse", "context")) and not f"{module}.".startswith("stages.0.")
+
+    def probes(self) -> list[Pixels]:
+        images = [sample.image for each in self.sets for sample in each.samples]
+        return [prepare_line(image) for image in images[:: len(images) // _PROBES or 1]]
+
+    def scores(self, backend: OnnxBackend) -> list[Score]:
+        model = LineModel(backend, self.config)
+        return [
+            Score(s.name, len(s.samples), f"word F1, protocol {s.protocol}", s.word_f1(model), s.synthetic)
+            for s in self.sets
+        ]
+
+    def calibrate(self, backend: OnnxBackend) -> dict[str, dict[str, float]]:
+        words = open_recogniser(ModelFolder("vst"))
+        fitted = {name: dict(weights) for name, weights in UNFITTED.items()}
+        fitted["hand_over"] = dict.fromkeys(fitted["hand_over"], _HAND_OVERS[-1])
+        lines = LineRecogniser(LineModel(backend, self.config), words, fitted)
+        cascade = CascadeRecogniser(lines, words)
+        attempts = {
+            "line": [attempt for each in self.sets for attempt in _in_lines(cascade, each)],
+            "crop": [attempt for each in self.sets for attempt in _on_crops(cascade, each)],
+        }
+        alone = []
+        for mode, tried in attempts.items():
+            weighed = [(each, each.candidates) for each in tried if each.candidates]
+            choices = [(texts.features, list(map(each.is_right, texts.texts))) for each, texts in weighed]
+            fitted[f"{mode}_choice"] = fit_choice(choices, weighing.CHOICE)
+            trials = []
+            for each, texts in weighed:
+                ranked, features = lines.rank(texts, mode)
+                trials += [(each, Trial(features, each.is_right(ranked[0][0])), bool(ranked[0][0]))]
+            least = fitted["hand_over"][mode] = _hand_over([each[:2] for each in trials], len(tried), mode)
+            unsure = (trial for each, trial, said in trials if said and each.chance < least)
+            fitted[mode] = fit_confidence(unsure, weighing.CONFIDENCE)
+            alone += [each for each in tried if each.chance >= least]
+        sure = (Trial(weighing.confidence_features(a.text, a.chance, a.chance), a.is_right(a.text)) for a in alone)
+        return fitted | {"alone": fit_confidence(sure, weighing.CONFIDENCE)}
+
+    def describe(self) -> Description:
+        return Description(
+            "line recogniser",
+            "Reads a line of any length in one pass. `wildread.Reader(model=FOLDER)` pairs it with the shipped `vst`.",
+            "The graph alone, decoding greedily, with no prior and no second opinion.",
+            "- How it shares the work with a recogniser was fitted with the shipped `vst`.\n"
+            "- Letters of several scripts that look the same share one of these classes, and the last class stands "
+            f"for any other glyph:\n\n```\n{self.config.characters}\n```",
+        )
+
+
+def _hand_over(trials: list[tuple[_Attempt, Trial]], count: int, mode: str) -> float:
+    """The least chance from which a second opinion mends next to nothing."""
+
+    def cost(least: float) -> float:
+        return (
+            100 * sum(t.right - each.is_right(each.text) for each, t in trials if each.chance >= least) / max(count, 1)
+        )
+
+    cheap = itertools.takewhile(lambda least: cost(least) <= _HAND_OVER_MAY_COST[mode], reversed(_HAND_OVERS))
+    return min(cheap, default=_HAND_OVERS[-1])
+
+
+def _outputs(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[tuple[Pixels, LineOutput, str]]:
+    for image, text, *_ in labels.samples:
+        if (first := cascade.first_pass(image)) and not first[1]:
+            yield image, first[0], cascade.model.alphabet.spell(text)
+
+
+def _in_lines(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[_Attempt]:
+    """A span should say the part of its line's label that it aligns with."""
+    plain, lines = labels.protocol.normalise, cascade.lines
+    for _, line, label in _outputs(cascade, labels):
+        if legibility(line) < _LEGIBLE:
+            continue
+        wanted = _aligned([plain(span.text) for span in line.spans], plain(label), plain(" "))
+        unsure = [span for span in line.spans if not lines.is_sure(span, "line")]
+        weighed = dict(zip((span.start for span in unsure), lines.weigh([(line, s) for s in unsure]), strict=True))
+        for span, text in zip(line.spans, wanted, strict=True):
+            chance = 0 if weighing.mixes_scripts(span.text) else math.prod(span.chances)
+            yield _Attempt(span.text, chance, _same_as(text, plain), weighed.get(span.start))
+
+
+def _on_crops(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[_Attempt]:
+    for image, line, label in _outputs(cascade, labels):
+        if cascade.is_a_line(line):
+            continue
+        is_right = _same_as(label, lambda text: labels.protocol.normalise(text).lower())
+        hypotheses = None if cascade.reads_alone(line) else cascade.words.recognise([image])[0]
+        if weighed := hypotheses and cascade.candidates(line, hypotheses):
+            yield _Attempt(line.text, cascade.own_chance(line), is_right, weighed[1])
+        elif not hypotheses:
+            yield _Attempt(line.text, cascade.own_chance(line), is_right, None)
+
+
+def _same_as(label: str, plain: Callable[[str], str]) -> Callable[[str], bool]:
+    return lambda text: plain(text) == plain(label)
+
+
+def _aligned(texts: list[str], label: str, space: str) -> list[str]:
+    """The label, cut where the joints between the texts fall in it. If one falls nowhere, neither side is right."""
+    same = (block for block in Levenshtein.opcodes(space.join(texts), label) if block.tag == "equal")
+    places = {at: b.dest_start + at - b.src_start for b in same for at in range(b.src_start, b.src_end + (not space))}
+    ends = itertools.accumulate(len(text) + len(space) for text in texts[:-1])
+    cuts = [-len(space), *(places.get(end - len(space)) for end in ends), len(label)]
+    return [
+        "\0" if before is None or after is None else label[before + len(space) : after]
+        for before, after in itertools.pairwise(cuts)
+    ]

@@ -1,0 +1,38 @@
+"""A line's pixels as the line recogniser takes them. Training and reading share this."""
+
+import numpy as np
+from PIL import Image
+
+from wildread.imaging.prepare import Pixels
+
+LINE_HEIGHT, FRAME_WIDTH, STRETCH = 32, 4, 1.2
+"""A line is widened, so that even thin twins such as "ll" have a frame between them."""
+MARGIN = 8
+"""Blank columns at each end."""
+_REACH = 48
+"""Light and contrast are evened out over this many columns each way."""
+
+
+def line_width(height: int, width: int, stretch: float = STRETCH) -> int:
+    return max(round(width * LINE_HEIGHT / height * stretch / FRAME_WIDTH), 3) * FRAME_WIDTH
+
+
+def prepare_line(pixels: Pixels, width: int | None = None) -> Pixels:
+    """From grey or RGB to float32, with the ink above zero and about unit contrast all along."""
+    image = Image.fromarray(pixels).convert("L")
+    x = np.asarray(
+        image.resize((width or line_width(*pixels.shape[:2]), LINE_HEIGHT), Image.Resampling.BICUBIC), np.float32
+    )
+    x = x - _running_mean(x.mean(0))
+    squares = x * x
+    variances = squares.mean(0)
+    x *= 2 / (np.sqrt(_running_mean(variances)) + np.sqrt(variances.mean()) + 4)
+    padded = np.zeros((LINE_HEIGHT, x.shape[1] + 2 * MARGIN), np.float32)
+    padded[:, MARGIN:-MARGIN] = x if (x * squares).sum() > 0 else -x  # ink is the rarer shade
+    return padded
+
+
+def _running_mean(values: Pixels) -> Pixels:
+    sums, places = np.concatenate([[0], values.cumsum(dtype=np.float64)]), np.arange(len(values))
+    starts, stops = np.maximum(places - _REACH, 0), np.minimum(places + _REACH + 1, len(values))
+    return ((sums[stops] - sums[starts]) / (stops - starts)).astype(np.float32)

@@ -1,0 +1,156 @@
+"""Cheap first: the line recogniser reads every crop, and the paper's network those that it leaves in doubt."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wildread.imaging.prepare import Orientation, Pixels
+from wildread.logistic import logistic
+from wildread.recognition import confidence, weighing
+from wildread.recognition.answers import constrained_answers
+from wildread.recognition.decoder import Decoder, Hypotheses
+from wildread.recognition.line_model import LineOutput
+from wildread.recognition.line_recogniser import LineRecogniser, legibility
+from wildread.recognition.line_words import LineWord, chars_of, word_inks
+from wildread.recognition.recogniser import TextRecogniser, outline_of, reading_of, text_crop
+from wildread.recognition.weighing import Candidates, SecondOpinion
+from wildread.results import Alternative, Reading
+from wildread.text.alphabet import UNKNOWN
+from wildread.text.constraints import Constraint
+
+_NARROWEST, _LONG, _MANY_WORDS = 0.5, 7, 3
+"""A crop under the first width, in heights, is no upright line. One past the second, or of many words, is a line."""
+_LEGIBLE_LINE = 0.7
+
+
+class CascadeRecogniser:
+    """Reads as a `TextRecogniser` does."""
+
+    def __init__(self, lines: LineRecogniser, words: TextRecogniser) -> None:
+        self.lines, self.words, self.rotate, self.model = lines, words, words.rotate, lines.model
+        self._decoder = Decoder(lines.model, lines.prior, replace(words.decoder.config, settled=()))
+
+    def for_detections(self) -> "CascadeRecogniser":
+        return CascadeRecogniser(self.lines, self.words.for_detections())
+
+    def read(self, images: Sequence[Pixels], constraint: Constraint | None = None) -> list[Reading]:
+        """Three rounds: the line recogniser, second opinions on the words of lines, and on whole crops."""
+        passes = {n: each for n, pixels in enumerate(images) if (each := self.first_pass(pixels))}
+        whole = {n: line for n, (line, _) in passes.items() if self.reads_alone(line)}
+        readings = {
+            n: self._from_line(images[n], *passes[n], words, constraint)
+            for n, words in zip(whole, self.lines.read(list(whole.values())), strict=True)
+        }
+        rest = [n for n in range(len(images)) if n not in whole]
+        for n, hypotheses in zip(rest, self.words.recognise([images[n] for n in rest]), strict=True):
+            readings[n] = self._weighed(images[n], passes[n][0] if n in passes else None, hypotheses, constraint)
+        return [readings[n] for n in range(len(images))]
+
+    def first_pass(self, pixels: Pixels) -> tuple[LineOutput, int] | None:
+        """The line recogniser's output, and its angle. Only a long crop is tried turned, as other turns are guesses."""
+        if not (crop := text_crop(pixels)):
+            return None
+        if crop.aspect < 1 / _LONG and self.rotate:
+            line, rotation = self.lines.upright(crop.turned(1), rotate=True)
+            return (line, -90 * (rotation + 1) % 360) if self.is_a_line(line) else None
+        if crop.aspect < _NARROWEST:
+            return None
+        line, rotation = self.lines.upright(crop, self.rotate and crop.aspect > _LONG)
+        return (line, 90 * rotation) if not rotation or self.is_a_line(line) else None
+
+    def is_a_line(self, line: LineOutput) -> bool:
+        long = line.crop.aspect > _LONG and len(line.text) > _LONG
+        return (long or len(line.spans) >= _MANY_WORDS) and legibility(line) >= _LEGIBLE_LINE
+
+    @staticmethod
+    def own_chance(line: LineOutput) -> float:
+        """That the line recogniser is right, by its own account. Where it names a fault, that is none."""
+        faulty = not line.spans or UNKNOWN in line.text or weighing.mixes_scripts(line.text)
+        return 0 if faulty else math.prod(chance for span in line.spans for chance in span.chances)
+
+    def reads_alone(self, line: LineOutput) -> bool:
+        return self.own_chance(line) >= self.lines.calibration["hand_over"]["crop"] or self.is_a_line(line)
+
+    def candidates(self, line: LineOutput | None, hypotheses: Hypotheses) -> tuple[LineOutput, Candidates] | None:
+        """None where the line recogniser has nothing to say, as of stacked letters or two rows."""
+        first = hypotheses.outputs[0]
+        if first.cells[0][0] is not first.cells[-1][0] or first.orientation.argmax() == Orientation.STACKED:
+            return None
+        line = line if line and not hypotheses.angle else self.model.read(first.crop)
+        if not line.spans:
+            return None
+        chance = logistic(confidence.features(hypotheses), self.words.calibration)
+        opinion = SecondOpinion(self.words.decoder, hypotheses, chance)
+        return line, weighing.candidates(self.model, self.model.frames_of(line, line.spans), self.lines.prior, opinion)
+
+    def _weighed(
+        self, pixels: Pixels, line: LineOutput | None, hypotheses: Hypotheses | None, constraint: Constraint | None
+    ) -> Reading:
+        if not hypotheses or not (weighed := self.candidates(line, hypotheses)):
+            return self.words.reading(pixels, hypotheses, constraint)
+        (line, candidates), model = weighed, self.words.model
+        best, *others = self.lines.answers(candidates, "crop")
+        if model.case.fold(self.model.written(best.text)) != hypotheses.ranked[0].text:
+            words = self.lines.words_of(line, line.spans, best, [])
+            return self._from_line(pixels, line, hypotheses.angle, words, constraint, others)
+        if constraint or not best.text:
+            return self.words.reading(pixels, hypotheses, constraint, best.confidence)
+        best = Alternative(best.text, max(round(best.confidence, 4), 1e-4))
+        return reading_of(pixels, model, hypotheses, self._written([best, *others]))
+
+    def _written(self, others: list[Alternative]) -> list[Alternative]:
+        return [Alternative(self.model.written(other.text), other.confidence) for other in others]
+
+    def _from_line(
+        self,
+        pixels: Pixels,
+        line: LineOutput,
+        angle: int,
+        words: list[LineWord],
+        constraint: Constraint | None,
+        others: list[Alternative] | None = None,
+    ) -> Reading:
+        if not words:
+            return Reading("", 0.0, outline_of(pixels))
+        text = self.model.written(" ".join(word.text for word in words))
+        chance = max(round(math.prod(word.confidence for word in words), 4), 1e-4)
+        others = self._written(_with_one_changed(words, chance) if others is None else others)
+        if constraint and (others or constraint.render(text) != text):
+            return self._constrained(pixels, line, angle, Alternative(text, chance), constraint)
+        edges = [edge for ink in word_inks(line, words) for edge in ink.edges]
+        chances = [each for word in words for each in (*word.chances, word.confidence)][:-1]
+        tops, bottoms = (line.crop.place(np.column_stack([edges, np.full(len(edges), down)])) for down in (0, 1))
+        chars = chars_of(LineWord(text, chance, [], chances, []), tops, bottoms)
+        return Reading(text, chance, outline_of(pixels, angle), angle, chars, others)
+
+    def _constrained(
+        self, pixels: Pixels, line: LineOutput, angle: int, free: Alternative, constraint: Constraint
+    ) -> Reading:
+        """The decoder searches the line recogniser's frames, with the free reading as the text to beat."""
+        (hypotheses,), text = self._decoder([self.model.output(line)]), self.model.case.fold(free.text)
+        ranked = self._decoder.rank(hypotheses.outputs, [text, *(each.text for each in hypotheses.ranked)])
+        own = next(each for each in ranked if each.text == text)
+        ranked = [own._replace(score=ranked[0].score), *(each for each in ranked if each is not own)]
+        hypotheses = hypotheses._replace(ranked=ranked, searched=True, angle=angle)
+        if not (answers := constrained_answers(self._decoder, hypotheses, free.confidence, constraint)):
+            return Reading("", 0.0, outline_of(pixels))
+        return reading_of(pixels, self.model, hypotheses, answers)
+
+
+CropRecogniser = TextRecogniser | CascadeRecogniser
+
+
+def _with_one_changed(words: list[LineWord], chance: float) -> list[Alternative]:
+    """The likeliest other readings of a line."""
+    texts = [word.text for word in words]
+    others = [
+        Alternative(
+            " ".join([*texts[:n], other.text, *texts[n + 1 :]]), round(chance * other.confidence / word.confidence, 4)
+        )
+        for n, word in enumerate(words)
+        if UNKNOWN not in word.text
+        for other in word.alternatives
+    ]
+    return sorted((other for other in others if other.confidence >= 0.005), key=lambda other: -other.confidence)[:4]

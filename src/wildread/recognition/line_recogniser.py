@@ -1,0 +1,155 @@
+"""From the line recogniser's outputs to words. What it leaves in doubt gets a second opinion."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wildread.imaging.crop import Crop
+from wildread.logistic import logistic
+from wildread.recognition import confidence, weighing
+from wildread.recognition.decoder import Decoder
+from wildread.recognition.line_model import LineModel, LineOutput, Span
+from wildread.recognition.line_words import LineWord, word_inks
+from wildread.recognition.recogniser import TextRecogniser
+from wildread.recognition.weighing import Candidates, SecondOpinion
+from wildread.results import Alternative
+from wildread.text.alphabet import UNKNOWN
+from wildread.text.ctc import align
+from wildread.text.symmetry import shows_its_way_up
+
+UNFITTED = {
+    "line_choice": weighing.CHOICE,
+    "crop_choice": weighing.CHOICE,
+    "alone": weighing.CONFIDENCE,
+    "line": weighing.CONFIDENCE,
+    "crop": weighing.CONFIDENCE,
+    "hand_over": {"line": 0.9, "crop": 0.98},
+}
+"""How texts are chosen, and their confidence: alone, in a line and in a crop; and the chances that need no help."""
+UNKNOWN_CONFIDENCE = 1e-4
+_LEGIBLE, _CLEARLY_BETTER = 0.8, 0.15
+"""Of `legibility`."""
+_LEAST_ALTERNATIVE, _MOST_ALTERNATIVES = 0.005, 4
+
+
+def legibility(line: LineOutput) -> float:
+    """The share of its characters that are likely to be right."""
+    chances = [p * (c != UNKNOWN) for span in line.spans for c, p in zip(span.text, span.chances, strict=True)]
+    return sum(chances) / max(len(chances), 1)
+
+
+class LineRecogniser:
+    def __init__(
+        self, model: LineModel, words: TextRecogniser, calibration: Mapping[str, Mapping[str, float]] = UNFITTED
+    ) -> None:
+        self.model, self.words, self.calibration, self.prior = model, words, calibration, words.decoder.prior
+        self._decoder = Decoder(words.model, self.prior, replace(words.decoder.config, settled=()))
+
+    def upright(self, crop: Crop, rotate: bool) -> tuple[LineOutput, int]:
+        """The output for a crop, or for the crop upside down if that reads clearly better; and its quarter turns."""
+        line = self.model.read(crop)
+        if rotate and crop.aspect > 2 and (score := legibility(line)) < _LEGIBLE:
+            other = self.model.read(crop.turned(2))
+            if legibility(other) > max(score + _CLEARLY_BETTER, _LEGIBLE) and shows_its_way_up(other.text):
+                return other, 2
+        return line, 0
+
+    def is_sure(self, span: Span, mode: str) -> bool:
+        return math.prod(span.chances) >= self.calibration["hand_over"][mode] and not weighing.mixes_scripts(span.text)
+
+    def read(self, lines: Sequence[LineOutput]) -> list[list[LineWord]]:
+        unsure = [(line, span) for line in lines for span in line.spans if not self.is_sure(span, "line")]
+        weighed = iter(self.weigh(unsure))
+        return [
+            [
+                word
+                for span in line.spans
+                for word in (
+                    self.sure_words(span) if self.is_sure(span, "line") else self._chosen(line, span, next(weighed))
+                )
+            ]
+            for line in lines
+        ]
+
+    def weigh(self, spans: Sequence[tuple[LineOutput, Span]]) -> list[Candidates]:
+        """The paper's network sees them all in one round."""
+        crops = {n: crop for n, (line, span) in enumerate(spans) if (crop := self._crop_of(line, span))}
+        opinions = {
+            n: SecondOpinion(self._decoder, each, logistic(confidence.features(each), self.words.calibration))
+            for n, each in zip(crops, self._decoder(self.words.model.run(list(crops.values()))), strict=True)
+        }
+        return [
+            weighing.candidates(self.model, self.model.frames_of(line, [span]), self.prior, opinions.get(n))
+            for n, (line, span) in enumerate(spans)
+        ]
+
+    def _crop_of(self, line: LineOutput, span: Span) -> Crop | None:
+        """None if the paper's network could be no help: with marks alone, with other scripts, or with too much."""
+        model, crop = self.words.model, line.crop
+        letters = [character for character in span.text if character.isalnum() or character == UNKNOWN]
+        if not letters or sum(c not in model.alphabet.index and c != UNKNOWN for c in letters) > max(
+            len(letters) / 3, 1
+        ):
+            return None
+        number = line.spans.index(span)
+        near = [LineWord(s.text, 0, s.peaks, s.chances, []) for s in line.spans[max(number - 1, 0) : number + 2]]
+        edges, margin = word_inks(line, near)[min(number, 1)].edges, 0.16 * crop.height
+        part = crop.cut(round(edges[0] * crop.width - margin), 0, round(edges[-1] * crop.width + margin), crop.height)
+        return part if part.width and part.aspect <= model.buckets[-1].max_aspect else None
+
+    def sure_words(self, span: Span) -> list[LineWord]:
+        chance = math.prod(span.chances)
+        features = weighing.confidence_features(span.text, chance, chance)
+        return _split(LineWord(span.text, logistic(features, self.calibration["alone"]), span.peaks, span.chances, []))
+
+    def _chosen(self, line: LineOutput, span: Span, candidates: Candidates) -> list[LineWord]:
+        best, *others = self.answers(candidates, "line")
+        return self.words_of(line, [span], best, others)
+
+    def answers(self, candidates: Candidates, mode: str) -> list[Alternative]:
+        """The best text first."""
+        ranked, features = self.rank(candidates, mode)
+        chance = logistic(features, self.calibration[mode])
+        (best, posterior), *rivals = ranked
+        chances = confidence.rival_confidences(chance, [math.log(posterior / (share + 1e-30)) for _, share in rivals])
+        others = [Alternative(text, round(p, 4)) for (text, _), p in zip(rivals, chances, strict=True) if text]
+        worthy = [other for other in others if other.confidence >= _LEAST_ALTERNATIVE and UNKNOWN not in other.text]
+        return [Alternative(best, chance), *worthy[:_MOST_ALTERNATIVES]]
+
+    def rank(self, candidates: Candidates, mode: str) -> tuple[list[tuple[str, float]], dict[str, float]]:
+        """Texts with their posteriors, and the features of the first. A crop's are one text whatever their case."""
+        posteriors = candidates.posteriors(self.calibration[f"{mode}_choice"])
+        texts: dict[str, tuple[int, float]] = {}
+        for number in np.argsort(-posteriors, kind="stable").tolist():
+            key = candidates.texts[number].lower() if mode == "crop" else candidates.texts[number]
+            first, total = texts.get(key, (number, 0))
+            texts[key] = first, total + float(posteriors[number])
+        ranked = sorted(texts.values(), key=lambda each: -each[1])
+        return [(candidates.texts[n], posterior) for n, posterior in ranked], candidates.confidence_features(*ranked[0])
+
+    def words_of(
+        self, line: LineOutput, spans: Sequence[Span], best: Alternative, others: list[Alternative]
+    ) -> list[LineWord]:
+        """A chosen text for some neighbouring spans, aligned to their frames."""
+        if not best.text:
+            return []
+        classes, start = self.model.alphabet.encode(best.text), spans[0].start
+        peaks = spans[0].peaks
+        if best.text != spans[0].text or spans[1:]:
+            peaks = [start + peak for peak in align(self.model.frames_of(line, spans), [classes])[0]]
+        return _split(LineWord(best.text, best.confidence, peaks, line.frames[peaks, classes].tolist(), others))
+
+
+def _split(span: LineWord) -> list[LineWord]:
+    """At its spaces. The words share the doubt, and each keeps the alternatives that differ in it."""
+    texts, words, start = span.text.split(" "), [], 0
+    rivals = [(other.text.split(" "), other.confidence) for other in reversed(span.alternatives)]
+    for number, text in enumerate(texts):
+        part, start = slice(start, start + len(text)), start + len(text) + 1
+        others = {each[number]: chance for each, chance in rivals if len(each) == len(texts) and each[number] != text}
+        alternatives = [Alternative(*other) for other in sorted(others.items(), key=lambda other: -other[1])]
+        chance = UNKNOWN_CONFIDENCE if UNKNOWN in text else max(round(span.confidence ** (1 / len(texts)), 4), 1e-4)
+        words += [LineWord(text, chance, span.peaks[part], span.chances[part], alternatives)] * bool(text)
+    return words

@@ -1,0 +1,132 @@
+"""Weigh the line recogniser's reading of some text against the paper's network's.
+
+Both propose texts. A log-linear model, fitted at export, scores each text by what both make of it.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wildread.logistic import log_odds
+from wildread.recognition.characters import with_case
+from wildread.recognition.decoder import Decoder, Hypotheses, tidy
+from wildread.recognition.line_model import LineModel
+from wildread.text.alphabet import BLANK, UNKNOWN
+from wildread.text.ctc import Table, beam_search, log_likelihoods
+from wildread.text.prior import WordPrior
+from wildread.text.scripts import LETTERS, possible_scripts
+
+CHOICE = {
+    "line": 0.5, "line_far": 0.15, "word": 0.15, "letters": 0.3, "unseen": -0.5, "word_best": 0.3, "lm": 0.3,
+    "mixed_scripts": -3.0, "odd_case": -1.0, "unknown": 0.0,
+}  # fmt: skip
+"""The unfitted weights of a text's features."""
+CONFIDENCE = {"base": 0.0, "posterior": 0.7, "line": 0.3, "word": 0.1, "agreed": 0.0, "length": 0.0}
+"""And those of the winner's."""
+
+_BEAM, _FLOOR, _WORD_TEXTS = 8, 3e-3, 4
+_NEAR, _FAR = -6.0, -20.0
+"""A network that can't read the text at all finds every text unlikely, so its objections have floors."""
+_ODD_CASE = re.compile(r"[a-zа-яα-ω][A-ZА-ЯΑ-Ω]|[A-ZА-ЯΑ-Ω]{2}[a-zа-яα-ω]")
+
+
+class SecondOpinion(NamedTuple):
+    decoder: Decoder
+    hypotheses: Hypotheses
+    confidence: float
+
+
+class Candidates(NamedTuple):
+    texts: list[str]
+    features: Table
+    """A row for each text, and a column for each of `CHOICE`."""
+    word_text: str | None = None
+    """The second opinion's own."""
+    word_confidence: float = 0
+
+    def posteriors(self, weights: Mapping[str, float]) -> Table:
+        scores = self.features @ [weights.get(name, 0) for name in CHOICE]
+        chances = np.exp(scores - scores.max())
+        return np.asarray(chances / chances.sum())
+
+    def confidence_features(self, winner: int, posterior: float) -> dict[str, float]:
+        text = self.texts[winner]
+        agreed = self.word_text is not None and _letters(self.word_text) == _letters(text)
+        features = confidence_features(text, posterior, math.exp(self.features[winner, 0]))
+        return features | {"word": log_odds(self.word_confidence) * agreed, "agreed": float(agreed)}
+
+
+def confidence_features(text: str, posterior: float, line_chance: float) -> dict[str, float]:
+    """With no second opinion."""
+    odds = {"base": 1, "posterior": log_odds(posterior), "line": log_odds(line_chance), "word": 0, "agreed": 0}
+    return odds | {"length": math.log(min(max(len(text), 1), 8))}
+
+
+def candidates(
+    model: LineModel, frames: Table, prior: WordPrior | None, opinion: SecondOpinion | None = None
+) -> Candidates:
+    texts, own = beam_search(frames, model.alphabet, _BEAM, _FLOOR), list[str]()
+    if opinion:
+        best = [hypothesis.text for hypothesis in opinion.hypotheses.ranked[:_WORD_TEXTS]]
+        own = list(map(model.alphabet.spell, with_case(opinion.decoder.model, opinion.hypotheses.clearest, best)))
+        texts += [text for text in own + _with_letters(texts[:1], own[:2]) if not model.alphabet.missing(text)]
+    texts = list(dict.fromkeys(map(tidy, texts))) or [""]
+
+    line = log_likelihoods(frames, [model.alphabet.encode(text) for text in texts]).clip(max=0)
+    columns: dict[str, ArrayLike] = {"line": line.clip(_NEAR), "line_far": line.clip(_FAR)}
+    columns |= _by_word(texts, opinion) if opinion else {}
+    doubt = 1 - math.exp(line.max())  # so that the prior can't correct what is plainly written
+    columns |= {
+        "word_best": [[text] == own[:1] for text in texts],
+        "lm": [doubt * prior.lm_score(text.lower()) if prior and text else 0 for text in texts],
+        "mixed_scripts": list(map(mixes_scripts, texts)),
+        "odd_case": [bool(_ODD_CASE.search(text)) for text in texts],
+        "unknown": [UNKNOWN in text for text in texts],
+    }
+    features = np.array([columns.get(name, [0] * len(texts)) for name in CHOICE], float).T
+    return Candidates(texts, features, own[0], opinion.confidence) if opinion else Candidates(texts, features)
+
+
+def mixes_scripts(text: str) -> bool:
+    return not (text.isascii() or all(map(possible_scripts, LETTERS.findall(text))))
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
+
+
+def _with_letters(marked: list[str], others: list[str]) -> list[str]:
+    """The line recogniser's marks and spaces around another reading's letters, where those are as many."""
+    texts = []
+    for text in marked:
+        for letters in (list(filter(str.isalnum, other)) for other in others):
+            if len(letters) == sum(map(str.isalnum, text)):
+                texts.append("".join(letters.pop(0) if character.isalnum() else character for character in text))
+    return texts
+
+
+def _by_word(texts: list[str], opinion: SecondOpinion) -> dict[str, Table]:
+    """How much less the paper's network likes each text than its best: whole, and by its letters and digits alone.
+
+    It takes no side on a text with characters that it lacks.
+    """
+    model, outputs = opinion.decoder.model, opinion.hypotheses.outputs
+    folded = [model.case.fold(text) for text in texts]
+    known = [text for text in folded if not model.alphabet.missing(text)]
+    ranked = opinion.decoder.rank(outputs, [*known, opinion.hypotheses.ranked[0].text])
+    whole = {hypothesis.text: hypothesis.score - ranked[0].score for hypothesis in ranked}
+
+    marks = [number for character, number in model.alphabet.index.items() if not character.isalnum()]
+    frames = opinion.hypotheses.clearest.folded.copy()
+    frames[:, BLANK] += frames[:, marks].sum(1)
+    letters = log_likelihoods(frames, [model.alphabet.encode(list(filter(str.isalnum, text))) for text in whole])
+    bare = dict(zip(whole, (letters - letters.max()).tolist(), strict=True))
+    return {
+        "word": np.array([whole.get(text, 0) for text in folded]).clip(2 * _NEAR),
+        "letters": np.array([bare.get(text, 0) for text in folded]).clip(2 * _NEAR),
+        "unseen": np.array([text not in whole for text in folded]),
+    }

@@ -1,0 +1,72 @@
+"""Lines laid end to end in rows, so that a batch needs no buckets and has little padding; and their loss."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from wildread.data.rng import Rng
+from wildread.imaging.lines import FRAME_WIDTH, LINE_HEIGHT, MARGIN, STRETCH, line_width, prepare_line
+from wildread.imaging.prepare import Pixels
+from wildread.modelzoo.configs import frames_needed
+from wildread.text.alphabet import Alphabet
+from wildread.training.tasks.lines.data import LineSample
+from wildread.training.tasks.recognition.loss import Omissions, without_accents, without_classes
+
+ROW_WIDTH = 2048
+_WAITING = 12
+"""Lines to choose from, for the end of a row."""
+
+
+class LineBatch(NamedTuple):
+    images: Tensor
+    targets: Tensor
+    """Every line's classes, end to end."""
+    lines: Tensor
+    """For each: its frames, up to the next line's; its length; and whether it is spaced, punctuated and accented."""
+
+
+def line_batches(samples: Iterator[LineSample], alphabet: Alphabet, rows: int, rng: Rng) -> Iterator[LineBatch]:
+    prepared, waiting = _prepared(samples, rng), list[tuple[Pixels, LineSample]]()
+    while True:
+        images, targets, lines = np.zeros((rows, LINE_HEIGHT, ROW_WIDTH), np.float32), list[int](), list[list[int]]()
+        for row in images:
+            x = 0
+            while True:
+                waiting += [next(prepared) for _ in range(_WAITING - len(waiting))]
+                fitting = [n for n, (image, _) in enumerate(waiting) if x + image.shape[1] <= ROW_WIDTH]
+                if not fitting:
+                    break
+                image, (_, text, *flags) = waiting.pop(fitting[0])
+                row[:, x : x + image.shape[1]], x = image, x + image.shape[1]
+                targets += alphabet.encode(text)
+                lines.append([image.shape[1] // FRAME_WIDTH, len(text), *flags])
+            lines[-1][0] += (ROW_WIDTH - x) // FRAME_WIDTH
+        yield LineBatch(torch.from_numpy(images), torch.tensor(targets, dtype=torch.long), torch.tensor(lines))
+
+
+def _prepared(samples: Iterator[LineSample], rng: Rng) -> Iterator[tuple[Pixels, LineSample]]:
+    for sample in samples:
+        width = line_width(len(sample.image), sample.image.shape[1], STRETCH * rng.log_uniform(0.82, 1.15))
+        width = min(width, ROW_WIDTH - 2 * MARGIN)
+        if frames_needed(sample.text) <= width // FRAME_WIDTH:
+            image = prepare_line(sample.image, width)
+            yield -image if rng.chance(0.03) else image, sample  # bold ink can be the commoner shade
+
+
+def line_losses(frames: Tensor, batch: LineBatch, omissions: Omissions) -> dict[str, Tensor]:
+    """CTC's loss, as a mean over characters."""
+    counts, lengths, *flags = batch.lines.T.tolist()
+    losses = []
+    for logs, target, spaced, punctuated, accented in zip(
+        frames.flatten(0, 1).split(counts), batch.targets.split(lengths), *flags, strict=True
+    ):
+        logs = logs if accented else without_accents(logs, omissions.bare)
+        if not (spaced and punctuated):
+            logs = without_classes(logs, omissions.spaces if punctuated else omissions.marks)
+        sizes = torch.tensor([[len(logs)], [len(target)]])
+        losses.append(F.ctc_loss(logs[:, None], target[None], sizes[0], sizes[1], reduction="sum", zero_infinity=True))
+    return {"ctc": torch.stack(losses).sum() / (sum(lengths) + len(lengths))}
