@@ -98,16 +98,14 @@ def salvage(file: BinaryIO) -> Image.Image | None:
 def _png_without_metadata(file: BinaryIO) -> BinaryIO | None:
     """Pillow refuses a PNG for one large or corrupt text or profile. None if there is nothing to leave out."""
     file.seek(0)
-    bare, changed = io.BytesIO(), False
-    bare.write(file.read(8))
-    while len(header := file.read(8)) == 8:
-        length, kind = struct.unpack(">I4s", header)
+    data, start = file.read(), 8
+    kept = [data[:start]]
+    while start + 8 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, start)
         if kind in _PNG_PICTURE_CHUNKS:
-            bare.write(header + file.read(length + 4))
-        else:
-            changed = True
-            file.seek(length + 4, io.SEEK_CUR)
-    return bare if changed else None
+            kept.append(data[start : start + length + 12])
+        start += length + 12
+    return io.BytesIO(bare) if (bare := b"".join(kept)) != data else None
 
 
 def _jpeg_without_end_marker(data: bytes) -> Image.Image | None:
