@@ -191,6 +191,13 @@ def test_a_scan_with_a_stamp_gains_only_the_rest(call, turns):
     assert sorted(texts_of("r.pdf")[0]) == ["Big", "Copy", "Hotel"]
 
 
+def test_an_earlier_ocr_layer_is_not_doubled_even_if_it_is_out_of_place(call, tmp_path):
+    word = Reading("HOTEL", 1.0, [(200, 200), (300, 200), (300, 220), (200, 220)])
+    searchable(scan(["HOTEL"]), [Scene([word], [word], [0], (320, 240), page=1)], tmp_path / "a.pdf")
+    call("a.pdf --out r.pdf")
+    assert texts_of("r.pdf") == [["HOTEL"]]
+
+
 def test_images_and_documents_join_in_one_pdf(call):
     page_of("HOTEL").save("a.png")
     Path("b.tif").write_bytes(scan(WORDS[1:], "TIFF"))

@@ -282,7 +282,7 @@ def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path):
 
 def test_a_run_stopped_before_its_first_checkpoint_is_known_without_its_lock_file(tmp_path, monkeypatch):
     def stop(recipe, run, *_):
-        run.note_start(path, {}, {})
+        run.note_start(path.read_text(), {}, {})
         raise KeyboardInterrupt
 
     monkeypatch.setattr("wildread.training.train.fit", stop)

@@ -55,8 +55,13 @@ class PdfDocument(Document):
             return Picture(pixels)
 
     def text_mask(self, page: int, points: np.ndarray) -> np.ndarray:
-        """Whether the page has text of its own at each (x, y), given as shares of its width and height as shown."""
+        """Whether the page has text of its own at each (x, y), given as shares of its width and height as shown.
+
+        An earlier OCR layer counts for the whole page, as its words may lie far from their ink.
+        """
         with image_errors(self.name_of(page)), self._page(page) as opened, closing(opened.get_textpage()) as text:
+            if text.count_chars() and any(map(_is_invisible, opened.get_objects([raw.FPDF_PAGEOBJ_TEXT]))):
+                return np.ones(len(points), bool)
             boxes = np.array([text.get_rect(number) for number in range(text.count_rects())]).reshape(-1, 4)
             (left, bottom, right, top), turns = opened.get_bbox(), opened.get_rotation() // 90
         across, down = points.T
@@ -107,7 +112,7 @@ def _dpi_and_size(page: pdfium.PdfPage) -> tuple[float, tuple[int, int]]:
         if part.type == raw.FPDF_PAGEOBJ_IMAGE:
             images.append(_area_and_dpi(part))
         elif part.type == raw.FPDF_PAGEOBJ_TEXT:
-            typeset = typeset or raw.FPDFTextObj_GetTextRenderMode(part) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+            typeset = typeset or not _is_invisible(part)
         elif part.type == raw.FPDF_PAGEOBJ_PATH:  # which may be the outline of a letter, unless it is a rectangle
             typeset = typeset or raw.FPDFPath_CountSegments(part) > 5
     # A scan may be in strips, or in layers of which the text's is the sharpest. A small stamp doesn't count.
@@ -131,6 +136,10 @@ def _render(page: pdfium.PdfPage, width: int, height: int) -> Pixels:
         if page.formenv:
             raw.FPDF_FFLDraw(page.formenv, bitmap, page, 0, 0, width, height, 0, raw.FPDF_ANNOT)
         return bitmap.to_numpy()[..., ::-1].copy()
+
+
+def _is_invisible(text: pdfium.PdfObject) -> bool:
+    return raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
 
 
 def _area_and_dpi(image: pdfium.PdfImage) -> tuple[float, float]:
