@@ -33,7 +33,8 @@ def explainer():
 def untrained(preset, folder, **changes):
     """A network, and an explainer of its exported graphs."""
     torch.manual_seed(0)
-    one_pass = {"buckets": [(32, 96, 100)], "slots": 6, "layout_head": False}
+    one_pass = {"buckets": [(32, 96, 100)], "slots": 6, "layout_head": False, "band_head": False}
+    one_pass["stages"] = [stage._replace(blocks=0) for stage in PRESETS[preset].stages]  # quicker to trace
     network = build(parse_config(PRESETS[preset].to_dict() | one_pass | changes)).eval()
     if getattr(network, "tps", None):
         torch.nn.init.normal_(network.tps.aipe.offset.weight, std=0.5)

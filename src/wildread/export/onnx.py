@@ -1,6 +1,7 @@
 """A network as ONNX graphs, checked against torch."""
 
 import ast
+import gc
 import logging
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -65,13 +66,25 @@ def _trace(graph: Graph) -> onnx.ModelProto:
         {axis: Dim.DYNAMIC for axis in range(x.ndim) if len({each[name].shape[axis] for each in graph.examples}) > 1}
         for name, x in traced.items()
     )
-    with quietly():
+    with quietly(), _without_gc():
         program = torch.onnx.export(
             call, tuple(traced.values()), input_names=list(traced), output_names=list(call.outputs(*traced.values())),
             dynamic_shapes=(free,), opset_version=_OPSET, dynamo=True, verbose=False,
         )  # fmt: skip
     assert program
     return program.model_proto
+
+
+@contextmanager
+def _without_gc() -> Iterator[None]:
+    """Tracing makes so many objects that collecting them takes about a quarter of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _without_notes(model: onnx.ModelProto) -> onnx.ModelProto:
