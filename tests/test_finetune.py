@@ -101,7 +101,7 @@ def test_the_outcome_and_the_folder_tell_what_happened(tuned, base):
     assert folder.training["samples"] == base.training["samples"] + tuned.samples
     assert folder.training["credit"].startswith(base.training["credit"].strip())
     assert folder.calibration != base.calibration
-    assert "held out | 4 | exact" in (tuned.model / "README.md").read_text("utf-8")
+    assert "held out | 4 | protocol exact" in (tuned.model / "README.md").read_text("utf-8")
 
 
 def test_ctrl_c_keeps_the_best_so_far(tmp_path, base):
