@@ -2,9 +2,9 @@
 
 from wildread.errors import ConstraintError, ImageError, LabelError, ModelError, WildreadError
 from wildread.reader import Reader
-from wildread.results import Alternative, Char, Reading, Scene
+from wildread.results import Alternative, Char, Reading, Scene, Track
 
 __all__ = [
     "Alternative", "Char", "ConstraintError", "ImageError", "LabelError", "ModelError", "Reader", "Reading",
-    "Scene", "WildreadError",
+    "Scene", "Track", "WildreadError",
 ]  # fmt: skip

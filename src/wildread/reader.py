@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,9 +20,10 @@ from wildread.parallel import batched_map, usable_cores
 from wildread.recognition.cascade import CascadeRecogniser, CropRecogniser
 from wildread.recognition.loading import open_line_recogniser, open_recogniser, recogniser_folders
 from wildread.recognition.recogniser import MAX_ASPECT, Decoding, is_too_long
-from wildread.results import Reading, Scene
+from wildread.results import Reading, Scene, Track
 from wildread.sources.budget import PixelBudget
 from wildread.sources.document import Document, load_page, open_document, open_one_page
+from wildread.sources.video import VideoLike, frames_of
 from wildread.text.constraints import Constraint, constrain
 from wildread.text.languages import language_codes, letters_of
 
@@ -139,6 +140,34 @@ class Reader:
                     yield self._read_page(opened, page, constraint, min_confidence)
 
         return scenes()
+
+    def read_video(
+        self,
+        video: VideoLike,
+        *,
+        fps: float | None = None,
+        allow: str | None = None,
+        pattern: str | re.Pattern[str] | None = None,
+        lexicon: Iterable[str] | None = None,
+        min_confidence: float = 0,
+        name: str | None = None,
+    ) -> Generator[Track, None, None]:
+        """Follow each line of text through a video, and yield it once, when it has gone from view.
+
+        Args:
+            video: a path, bytes or an open binary file; or any iterable of images, even an endless one.
+            fps: how many of those images there are in a second.
+            allow, pattern, lexicon: as for `read`. Each match is then a track.
+            min_confidence: leave out the tracks under this.
+            name: what to call a file in an error.
+        """
+        from wildread.tracking.spotting import KeyframeSpotter
+        from wildread.tracking.video import VideoPipeline
+
+        _check_chance(min_confidence)
+        constraint = constrain(self.cascade.model.alphabet, allow, pattern, lexicon)
+        pipeline = VideoPipeline(KeyframeSpotter(self.pipeline, self.threads), constraint, self.threads > 1)
+        return pipeline.read(frames_of(video, fps, name), min_confidence)
 
     def _read_page(
         self, document: Document, page: int | None, constraint: Constraint | None, min_confidence: float

@@ -22,6 +22,19 @@ _SIGNATURES = {
     "HEIC": rb"....ftyp(he[iv][cxms]|m[is]f1)",
     "PDF": rb".{0,1019}%PDF-\d",
 }
+_VIDEO_SIGNATURES = {
+    "mov": rb"....ftyp(?!M4[ABP] |crx )|\0...(moov|mdat|wide|free|skip|styp)",
+    "matroska": rb"\x1a\x45\xdf\xa3",
+    "avi": rb"RIFF....AVI ",
+    "mpegts": rb"(G[\0-\x1f\x40-\x5f].{186}){5}|(....G[\0-\x1f\x40-\x5f].{186}){5}",
+    "mpeg": rb"\0\0\x01\xba",
+    "asf": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+    "flv": rb"FLV\x01",
+    "ogg": rb"OggS.{24,200}\x80theora",
+    "h264": rb"\0\0\0?\x01[\x09\x27\x47\x67]",
+    "hevc": rb"\0\0\0?\x01[\x40\x46]\x01",
+}
+"""By FFmpeg's names for their demuxers. None is a playlist, or any other format that names further files."""
 _PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "GIF": "Gif", "BMP": "Bmp", "WEBP": "WebP", "TIFF": "Tiff", "AVIF": "Avif"}
 _NOT_AN_IMAGE = "not a JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF or HEIC image, or damaged at its start"
 _OLDEST_SAFE_HEIF = (1, 7)
@@ -33,10 +46,19 @@ _JPEG_END, _JPEG_FILLER = b"\xff\xd9", b"\x5a\xa7\x3c\xd1" * 16
 
 def file_format(file: BinaryIO) -> str | None:
     """By the file's first bytes: "JPEG", "TIFF", "PDF" and so on, or None."""
+    return _by_signature(file, _SIGNATURES)
+
+
+def video_format(file: BinaryIO) -> str | None:
+    """As `file_format`, for a video. HEIC and AVIF pictures are none, though they share MP4's container."""
+    return None if file_format(file) else _by_signature(file, _VIDEO_SIGNATURES)
+
+
+def _by_signature(file: BinaryIO, signatures: dict[str, bytes]) -> str | None:
     file.seek(0)
     start = file.read(1025)
     file.seek(0)
-    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None)
+    return next((name for name, signature in signatures.items() if re.match(signature, start, re.DOTALL)), None)
 
 
 def open_image(file: BinaryIO) -> ImageFile.ImageFile:
@@ -46,6 +68,8 @@ def open_image(file: BinaryIO) -> ImageFile.ImageFile:
     rest of the program, so it stays as it is, and the format's plugin is called directly.
     """
     match name := file_format(file):
+        case None if video_format(file):
+            raise NotAnImageError("it is a video; read it with `Reader.read_video` or `wildread read`")
         case None:
             raise NotAnImageError(_NOT_AN_IMAGE if file.read(1) else "the file is empty")
         case "PDF":

@@ -2,5 +2,6 @@
 
 from wildread.results.reading import Alternative, Char, Polygon, Reading
 from wildread.results.scene import Scene
+from wildread.results.track import Track
 
-__all__ = ["Alternative", "Char", "Polygon", "Reading", "Scene"]
+__all__ = ["Alternative", "Char", "Polygon", "Reading", "Scene", "Track"]
