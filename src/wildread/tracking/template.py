@@ -27,6 +27,7 @@ class Difference(NamedTuple):
 
     worst: float
     typical: float
+    """Of the cells with ink in them."""
 
 
 class Template:
@@ -59,9 +60,13 @@ class Template:
         own, window = (own - own.mean()) / (own.std() + 1), (window - inner.mean()) / (inner.std() + 1)
         errors = np.square(sliding_window_view(window, own.shape) - own)
         rows, columns = (np.linspace(0, side, max(side // _CELL, 1) + 1).astype(int) for side in own.shape)
-        sums = np.add.reduceat(np.add.reduceat(errors, columns[:-1], 3), rows[:-1], 2)
-        cells = sums.min((0, 1)) / np.outer(np.diff(rows), np.diff(columns))
-        return Difference(float(cells.max()), float(np.median(cells)))
+
+        def in_cells(values: Grey) -> Grey:
+            sums = np.add.reduceat(np.add.reduceat(values, columns[:-1], -1), rows[:-1], -2)
+            return np.asarray(sums / np.outer(np.diff(rows), np.diff(columns)))
+
+        cells, ink = in_cells(errors).min((0, 1)), in_cells(np.square(own)) - np.square(in_cells(own))
+        return Difference(float(cells.max()), float(np.median(cells[ink >= np.median(ink)])))
 
     def _in_view(self, frame: Image.Image, shift: Points, reach: int) -> tuple[Grey, Grey] | None:
         """The part that a shift leaves in the frame, and what the frame has there and around."""

@@ -1,6 +1,7 @@
 """One line of text while it is in view: where it is, what it has been read as, and whether it has changed."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from rapidfuzz import fuzz
 from wildread.imaging.region import Points, TextRegion, polygon_of
 from wildread.layout.reading_order import arrange
 from wildread.layout.words import PlacedWord
-from wildread.results import Track
+from wildread.results import Polygon, Track
 from wildread.tracking.keyframes import GreyFrame
 from wildread.tracking.template import Difference, Template
 from wildread.tracking.votes import Ballot, Candidate, overlap
@@ -29,6 +30,8 @@ _IDENTICAL, _CHANGED, _UNLIKE = 0.01, 0.15, 0.8
 """Of a `Difference`'s worst cell."""
 _STANDS_OUT, _STANDS_ALONE = 10, 60
 """The worst cell against the typical one. Blur and noise raise every cell, and a new digit only its own."""
+_NUMBER = re.compile(r"(?<![^\W\d])\d\W*$|^\W*\d")
+"""A display goes from 9 to 99, but a word that gains or loses letters is more likely passing behind something."""
 _MOST_VIEWS_KEPT = 8
 
 
@@ -118,23 +121,28 @@ class Tracklet:
 
     def has_become(self, words: Sequence[PlacedWord], frame: GreyFrame) -> bool:
         """Whether words in its place are another text, and not another reading of this one. The pixels must agree."""
-        in_view = [(region, word) for region, word in self.words if _is_whole(region, frame.image.size)]
-        old = [word for region, word in in_view if any(overlap(region, new.region) for new in words)]
+        size, known = frame.image.size, self.words
+        old = [word for region, word in known if any(overlap(region, new.region) for new in words)]
         old = old or self.ballot.winners
-        likeness = _likeness([word.text for word in old], [word.reading.text for word in words])
-        if likeness == 100 and len(old) >= len(in_view):
+        before, after = _joined(self.ballot.winners), _joined(words)
+        if before == after:
+            return False
+        part_likeness = max(fuzz.partial_ratio(_joined(each), after) for each in (old, self.ballot.winners))
+        if not self.found and part_likeness < 60:
+            return True
+        regions = [region for region, _ in known] + [word.region for word in words]
+        at_edge = not all(_is_whole(region, size) for region in regions) or not all(word.chances for word in old)
+        if at_edge and part_likeness >= 80 and self._has_moved():
             return False
         worst, typical = self._anchor_difference(frame)
-        if not self.found and likeness < 50:
-            return True
-        sure = min(_mean([word.confidence for word in old]), _mean([word.reading.confidence for word in words]))
         if not _CHANGED < worst < math.inf:
             return False
-        ratio = worst / (typical + 1e-6)
+        sure = min(_mean([word.confidence for word in old]), _mean([word.reading.confidence for word in words]))
+        partly_hidden = part_likeness == 100 and not (_NUMBER.search(before) and _NUMBER.search(after))
         return (
-            ratio > _STANDS_ALONE
-            or (ratio > _STANDS_OUT and sure > 0.7 and likeness < 100)
-            or (worst > _UNLIKE and sure > 0.8 and likeness <= 50)
+            worst > _STANDS_ALONE * typical
+            or (worst > _STANDS_OUT * typical and sure > 0.7 and not partly_hidden and _joined(old) != after)
+            or (worst > _UNLIKE and sure > 0.8 and part_likeness <= 50)
         )
 
     def observe(self, words: Sequence[PlacedWord], frame: GreyFrame) -> None:
@@ -165,11 +173,16 @@ class Tracklet:
     def tracks(self) -> Iterator[Track]:
         """Its result: one line, or several if its words lie apart, or none if they are too doubtful."""
         for line in self.lines():
-            view = max(self._views, key=lambda view: sum(view.merits.get(word.text.casefold(), 0) for word in line))
-            outline = view.pose(TextRegion.joining([word.region for word in line])).outline.clip(0, view.size)
+            polygon, seconds = self.clearest(line)
             chance = max(round(math.prod(word.confidence for word in line), 4), 1e-4)
-            start, end, clearest = (round(time, 3) for time in (self.start, self.end, view.time))
-            yield Track(" ".join(word.text for word in line), chance, start, end, polygon_of(outline), clearest)
+            start, end, clearest = (round(time, 3) for time in (self.start, self.end, seconds))
+            yield Track(" ".join(word.text for word in line), chance, start, end, polygon, clearest)
+
+    def clearest(self, line: Sequence[Candidate]) -> tuple[Polygon, float]:
+        """The outline of some words in the keyframe that showed them best, and its time."""
+        view = max(self._views, key=lambda view: sum(view.merits.get(word.text.casefold(), 0) for word in line))
+        outline = view.pose(TextRegion.joining([word.region for word in line])).outline
+        return polygon_of(outline.clip(0, view.size)), view.time
 
     def lines(self) -> Iterator[list[Candidate]]:
         winners = self.ballot.winners
@@ -193,6 +206,14 @@ class Tracklet:
             self._anchor, self._anchor_pose = self._template, pose
             """The last template that was read as the winning words."""
 
+    def _has_moved(self) -> bool:
+        return bool(np.hypot(*self._anchor_shift()) > self.height / 8)
+
+    def _anchor_shift(self) -> Points:
+        regions = [winner.region for winner in self.ballot.winners]
+        now, then = (_centre([pose(region) for region in regions]) for pose in (self.pose, self._anchor_pose))
+        return np.asarray(now - then)
+
     def _search(self, frame: GreyFrame, guesses: list[Points]) -> Points | None:
         near, best = max(_NEAR * self.height, 6), (guesses[0], 0.0)
         for guess in guesses if math.dist(*guesses) > near else guesses[:1]:
@@ -205,9 +226,8 @@ class Tracklet:
         return best[0] if best[1] >= _FOUND else None
 
     def _anchor_difference(self, frame: GreyFrame, further: Points | None = None) -> Difference:
-        regions = [winner.region for winner in self.ballot.winners]
-        now, then = (_centre([pose(region) for region in regions]) for pose in (self.pose, self._anchor_pose))
-        shift, _ = self._anchor.locate(frame.image, now - then + (0 if further is None else further), self.height / 3)
+        guess = self._anchor_shift() + (0 if further is None else further)
+        shift, _ = self._anchor.locate(frame.image, guess, self.height / 3)
         return self._anchor.difference(frame.image, shift)
 
 
@@ -225,13 +245,14 @@ def _centre(regions: Sequence[TextRegion]) -> Points:
 
 def _is_whole(region: TextRegion, size: tuple[int, int]) -> bool:
     left, top, right, bottom = region.bounds
-    return min(left, size[0] - right) > 0.15 * region.height and min(top, size[1] - bottom) > 0
+    return min(left, size[0] - right) > 0.5 * region.height and min(top, size[1] - bottom) > 0
 
 
-def _likeness(one: Sequence[str], other: Sequence[str]) -> float:
-    """In percent, whatever the order of the words, their case and the spaces between."""
-    one, other = ([text.casefold() for text in texts] for texts in (one, other))
-    return max(fuzz.ratio("".join(one), "".join(other)), fuzz.ratio("".join(sorted(one)), "".join(sorted(other))))
+def _joined(words: Sequence[Candidate] | Sequence[PlacedWord]) -> str:
+    """In order along the line, without spaces or letter case."""
+    way = words[0].region.way
+    ordered = sorted(words, key=lambda word: float(word.region.top[0] @ way))
+    return "".join(word.text if isinstance(word, Candidate) else word.reading.text for word in ordered).casefold()
 
 
 def _correction(expected: Sequence[tuple[TextRegion, Candidate]], words: Sequence[PlacedWord]) -> Pose:
@@ -241,7 +262,7 @@ def _correction(expected: Sequence[tuple[TextRegion, Candidate]], words: Sequenc
         for old, word in expected
         for new, reading in words
         if len(word.text) == len(reading.text)
-        and _likeness([word.text], [reading.text]) >= 60
+        and fuzz.ratio(word.text.casefold(), reading.text.casefold()) >= 60
         and old.way @ new.way > 0.8
         and overlap(old, new)
     ]

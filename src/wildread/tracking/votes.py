@@ -54,9 +54,13 @@ class Candidate:
         }
 
     @property
-    def confidence(self) -> float:
+    def is_lone(self) -> bool:
         """One reading, neither repeated nor contradicted, is as sure as it was in its frame."""
-        return self.best if self.chances <= 1 and self.views == 1 else logistic(self.features, WEIGHTS)
+        return self.chances <= 1 and self.views == 1
+
+    @property
+    def confidence(self) -> float:
+        return self.best if self.is_lone else logistic(self.features, WEIGHTS)
 
 
 class Ballot:
