@@ -122,7 +122,9 @@ def on_pans(reader, paths, count, fit):
         tracklets = list(pipeline.tracklets(frames_of(frames, FPS)))
         tracks = [track for tracklet in tracklets for track in tracklet.tracks()]
         totals["tracks"] += word_errors(labels, found := placed(pan, tracks))
-        lines.add(labels, [Reading(t.text, t.confidence, polygon) for t, (polygon, _) in zip(tracks, found, strict=True)])
+        lines.add(
+            labels, [Reading(t.text, t.confidence, polygon) for t, (polygon, _) in zip(tracks, found, strict=True)]
+        )
         fitted += trials(pan, labels, tracklets) if fit else []
     rates = {name: 100 * total["errors"] / total["words"] for name, total in totals.items()}
     report = {"words": totals["tracks"]["words"], "word_errors": rates, "ratio": rates["tracks"] / rates["frames"]}

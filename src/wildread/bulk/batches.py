@@ -15,7 +15,7 @@ from wildread.sources.walk import File
 with needing_extra("ray", "reading batches"):
     import pyarrow as pa
 
-    from wildread.writers.arrow import as_table, schema
+    from wildread.writers.arrow import TRACK_COLUMNS, as_table, schema
 
 _SOURCES = ("image", "bytes", "path")
 
@@ -46,6 +46,7 @@ class BatchReader:
         reader = Reader(threads=threads, **settings)
         self._read = FileReader(reader, crop, min_confidence, allow=allow, pattern=pattern, lexicon=lexicon)
         self._crop, self._column, self._threads = crop, column, threads
+        self._columns = [name for name in schema(crop).names if crop or name not in dict(TRACK_COLUMNS)]
 
     def __call__(self, batch: Any) -> pa.Table:
         """The images' column is dropped, unless it holds their paths. The others are kept."""
@@ -54,14 +55,14 @@ class BatchReader:
         if (source := next((name for name in wanted if name in names), None)) is None:
             raise WildreadError(f"no column {' or '.join(wanted)} among {', '.join(names)}; name one with column=")
         kept = [name for name in names if name not in (source, "path")]
-        if clashes := [name for name in kept if name in schema(self._crop).names and name != "page"]:
+        if clashes := [name for name in kept if name in self._columns and name != "page"]:
             raise WildreadError(f"the results would replace the column {clashes[0]}; rename or drop it first")
 
         images = _cells(batch[source])
         paths = _cells(batch["path"]) if "path" in names else [None] * len(images)
         rows = list(self._read.rows(map(_job, paths, images), self._threads))
         origins = pa.array(np.cumsum([(row.page or 1) == 1 for row in rows], dtype=np.int64) - 1)
-        table = as_table(rows, self._crop)
+        table = as_table(rows, self._crop).select(self._columns)
         if "page" in kept:
             if len(rows) > len(images):
                 raise WildreadError("a document's page numbers would replace the column page; rename or drop it first")

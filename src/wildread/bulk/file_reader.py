@@ -1,4 +1,4 @@
-"""From files to rows: a result or an error for each page, or a note that the file was skipped."""
+"""From files to rows: a result or an error for each page or track, or a note that the file was skipped."""
 
 import sys
 from collections import deque
@@ -13,12 +13,13 @@ from wildread.errors import ImageError, NotAnImageError
 from wildread.imaging.load import SUFFIXES, ImageLike
 from wildread.parallel import ordered_map
 from wildread.reader import Reader
-from wildread.results import Reading, Scene
+from wildread.results import Reading, Scene, Track
 from wildread.sources.document import Document, open_document
+from wildread.sources.video import VIDEO_SUFFIXES, is_video
 from wildread.sources.walk import File
 from wildread.writers.row import Row
 
-_OTHER_IMAGES = frozenset([".pdf", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"])
+_PROMISING = SUFFIXES | VIDEO_SUFFIXES | {".pdf", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"}
 """A file with such a name that can't be read gets a row that says so."""
 
 
@@ -32,9 +33,11 @@ class FileReader:
         min_confidence: float = 0,
         overlays: OverlayWriter | None = None,
         threads: int = 1,
+        no_videos: str | None = "in batches",
         **constraints: Any,
     ) -> None:
-        """`threads` work on each photo."""
+        """`threads` work on each photo. `no_videos` says why videos can't be read, such as "with --crop"."""
+        self._reader, self._constraints, self._no_videos = reader, constraints, no_videos
         self._budget, self._crop, self._min_confidence, self._overlays = reader.budget, crop, min_confidence, overlays
         self._read = (
             reader.crop_reader(**constraints)
@@ -50,11 +53,14 @@ class FileReader:
         """In order, with `threads` pages read at once. An image stands for its file, if that is not at its path."""
         unfinished: deque[Document] = deque()
 
-        def tasks() -> Iterator[tuple[Callable[[], Row], bool]]:
+        def tasks() -> Iterator[tuple[Callable[[], Row | Iterator[Row]], bool]]:
             """Each with whether it is its document's last."""
             for file, image in files:
                 if isinstance(document := _open(file, image), Row):
                     yield partial(Row, *document), False
+                    continue
+                if not document.paged and is_video(document.source):
+                    yield partial(self._video_rows, file, document.source), False
                     continue
                 unfinished.append(document)
                 pages = file.pages or range(1, document.count + 1)
@@ -65,10 +71,33 @@ class FileReader:
             for row, last in ordered_map(lambda task: (task[0](), task[1]), tasks(), threads, batched=self._crop):
                 if last:
                     unfinished.popleft().close()
-                yield row
+                yield from [row] if isinstance(row, Row) else row
         finally:
             for document in unfinished:
                 document.close()
+
+    def _video_rows(self, file: File, source: Any) -> Iterator[Row]:
+        """The reading is done as they are taken, on all the reader's threads. Without text, one is empty."""
+        if self._no_videos:
+            cause = f"videos can't be read {self._no_videos}"
+            yield (
+                Row(file.path, note=f"skipped, as {cause}")
+                if file.in_folder
+                else Row(file.path, error=f"{file.path}: {cause}")
+            )
+            return
+        count = 0
+        try:
+            options: dict[str, Any] = self._constraints | {"min_confidence": self._min_confidence, "name": file.path}
+            for track in self._reader.read_video(source, **options):
+                count += 1
+                yield Row(file.path, track)
+        except ImageError as error:
+            yield _failure(Row(file.path), error, _is_optional(file))
+            return
+        if not count:
+            yield Row(file.path, Track("", 0.0, 0.0, 0.0, [], 0.0))
+        yield Row(file.path, video_rows=count or 1)
 
     def read_page(self, document: Document, page: int = 1, optional: bool = False) -> Row:
         """An `optional` file is skipped if it is no image."""
@@ -108,4 +137,4 @@ def _failure(row: Row, error: ImageError, optional: bool) -> Row:
 def _is_optional(file: File) -> bool:
     """It was only met in a folder, and its name doesn't promise an image. macOS's side files start with `._`."""
     path = Path(file.path)
-    return file.in_folder and (path.suffix.lower() not in SUFFIXES | _OTHER_IMAGES or path.name.startswith("._"))
+    return file.in_folder and (path.suffix.lower() not in _PROMISING or path.name.startswith("._"))

@@ -10,11 +10,13 @@ from typing import Any
 
 from wildread.bulk.file_reader import FileReader
 from wildread.bulk.resume import EarlierRun
-from wildread.bulk.run_record import RunRecord, stamp
+from wildread.bulk.run_record import RunRecord, stamp, video_line
 from wildread.errors import WildreadError
 from wildread.files import locked
 from wildread.imaging.load import file_format
+from wildread.results import Track
 from wildread.sources.document import DOCUMENT_SUFFIXES, count_pages
+from wildread.sources.video import is_video
 from wildread.sources.walk import STDIN, File, walk, without_repeats
 from wildread.writers.formats import RESUMABLE, Format
 from wildread.writers.row import Row
@@ -41,8 +43,8 @@ class Job(ExitStack):
         self._held: list[Callable[[], None]] = []
         self.started = self.resumable = False
         self.earlier = self.rows = self.failures = 0
-        self.paged = False
-        self.on_progress: Callable[[], None] = lambda: None
+        self.paged = self.has_tracks = False
+        self.on_progress: Callable[[int], None] = lambda pages: None
 
     def open(self, form: Format, settings: dict[str, Any], named: bool, resume: bool, overwrite: bool) -> None:
         """Refuse an output that can't take this run. `settings` are all that a result depends on but its image."""
@@ -62,7 +64,7 @@ class Job(ExitStack):
             except ValueError as error:
                 raise WildreadError(f"can't resume {out}: {error}") from None
             self.rows = self.earlier = sum(earlier.keep)
-            self.failures, self.paged = earlier.failures, earlier.paged
+            self.failures, self.paged, self.has_tracks = earlier.failures, earlier.paged, earlier.has_tracks
         elif self._replaces and not overwrite:
             going_on = "--resume to go on with it, or " if self.resumable else ""
             raise WildreadError(f"{out} is not empty; add {going_on}--overwrite to replace it")
@@ -79,6 +81,8 @@ class Job(ExitStack):
             for row in rows:
                 if not row.skipped:
                     self._when_started(partial(self.writer.write, row), row.result is not None)
+                if row.video_rows and self._record:
+                    self._when_started(partial(self._record.add, video_line(row.path, row.video_rows)))
                 self._count(row, not row.skipped)
 
     def run_on_cluster(self, address: str, **settings: Any) -> None:
@@ -100,7 +104,9 @@ class Job(ExitStack):
         if not out.is_file():
             return
         with out.open("rb") as file:
-            inputs = walk(self._paths) if file_format(file) else (File(str(path)) for path in self._paths)
+            inputs = (
+                walk(self._paths) if file_format(file) or is_video(out) else (File(str(path)) for path in self._paths)
+            )
         for each in inputs:
             with suppress(OSError):
                 if os.path.samestat(os.stat(0 if each.is_stdin else each.path), out.stat()):  # noqa: PTH116
@@ -139,9 +145,10 @@ class Job(ExitStack):
         self.rows += has_row
         self.failures += bool(row.error)
         self.paged |= row.page is not None
+        self.has_tracks |= (is_track := isinstance(row.result, Track))
         if not self.started and self.failures >= _MOST_HELD:
             raise WildreadError(f"the first {_MOST_HELD:,} files all failed; {self._out} is left as it was")
-        self.on_progress()
+        self.on_progress(0 if is_track else 1)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

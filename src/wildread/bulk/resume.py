@@ -3,11 +3,13 @@
 import logging
 import os
 import re
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from wildread.bulk.run_record import RunRecord, stamp
+from wildread.bulk.run_record import RunRecord, stamp, video_line
 from wildread.escaping import printable
 from wildread.sources.document import count_pages
 from wildread.sources.names import NameCounter
@@ -31,7 +33,7 @@ class EarlierRun(ExitStack):
         )
         self.keep = bytearray()
         """A flag for each stored row. `stamps` has those of the files whose rows are kept."""
-        self.failures, self.paged = 0, False
+        self.failures, self.paged, self.has_tracks = 0, False, False
 
     def load(self, stored: Iterable[StoredRow], record: RunRecord, out: Path) -> None:
         """Raises ValueError if the rows are not of this run. Nothing is changed."""
@@ -42,6 +44,7 @@ class EarlierRun(ExitStack):
                 self._unchanged.add(key)
                 self.stamps.add(then)
         written, stranger, known, relative = out.stat().st_mtime, None, False, False
+        tracks: dict[str, array[int]] = defaultdict(lambda: array("Q"))
         for row in stored:
             key, stranger = _key(row.path), row.path
             given = self._is_given(key)
@@ -49,8 +52,11 @@ class EarlierRun(ExitStack):
             if given and key not in self._changed and key not in self._unchanged:
                 self._adopt(row, key, written)
             self.keep.append(not (given and (row.failed or key in self._changed)))
-            if self.keep[-1]:
+            if self.keep[-1] and row.is_track:
+                tracks[key].append(len(self.keep) - 1)
+            elif self.keep[-1]:
                 self._note_done(row, key)
+        self._keep_whole_videos(tracks, record)
         if stranger and record.path.exists():
             record.check(relative)
         if stranger and not known:
@@ -82,6 +88,18 @@ class EarlierRun(ExitStack):
             else:
                 self._unchanged.add(key)
                 self.stamps.add(now)
+
+    def _keep_whole_videos(self, tracks: "dict[str, array[int]]", record: RunRecord) -> None:
+        """`tracks` has each video's rows, by number. One that was stopped part way is read again from its start."""
+        self.has_tracks = bool(tracks)
+        for path, count in record.videos():
+            if len(tracks.get(key := _key(path), ())) == count:
+                del tracks[key]
+                self._pictures.add(key)
+                self.stamps.add(video_line(path, count))
+        for key, numbers in tracks.items():
+            for number in numbers:
+                self.keep[number] = not self._is_given(key)
 
     def _note_done(self, row: StoredRow, key: str) -> None:
         self.failures += row.failed

@@ -1,6 +1,7 @@
 """What results don't say of their run, kept beside them: its settings, its folder, and the state of each file read.
 
 The record is JSON Lines: one object, and then `[path, size, time of last change]` for each file.
+A video that was read to its end also has `{"video": path, "rows": count}`.
 """
 
 import hashlib
@@ -60,6 +61,13 @@ class RunRecord:
                 with suppress(ValueError, TypeError, LookupError):  # a line that was cut off
                     yield json.loads(line)[0], line.decode().strip()
 
+    def videos(self) -> Iterator[tuple[str, int]]:
+        """The path of each video that was read to its end, and how many rows it had."""
+        with suppress(FileNotFoundError), self.path.open("rb") as lines:
+            for line in lines:
+                with suppress(ValueError, TypeError, LookupError):
+                    yield (fields := json.loads(line))["video"], fields["rows"]
+
     def start(self, stamps: Iterable[str] = ()) -> None:
         head = {"format": FORMAT, "settings": self._settings, "folder": str(Path.cwd()), "results": str(self._out)}
         with replacing(self.path) as draft, draft.open("w", encoding="ascii") as file:
@@ -86,6 +94,10 @@ def stamp(path: str) -> str | None:
     except (OSError, ValueError):
         return None
     return json.dumps([path, status.st_size, status.st_mtime_ns])
+
+
+def video_line(path: str, rows: int) -> str:
+    return json.dumps({"video": path, "rows": rows})
 
 
 def _fingerprint(name: str, value: Any) -> Any:

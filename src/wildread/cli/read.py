@@ -19,8 +19,9 @@ from wildread.errors import WildreadError
 from wildread.reader import Reader
 from wildread.recognition.recogniser import Decoding
 from wildread.sources.document import count_pages
+from wildread.sources.video import is_video
 from wildread.sources.walk import STDIN
-from wildread.writers.formats import NOT_FOR_STDOUT, RESUMABLE, SUFFIXES, Format
+from wildread.writers.formats import FOR_VIDEO, NOT_FOR_STDOUT, RESUMABLE, SUFFIXES, Format
 
 _OUTPUT = "Output"
 _REPORT_SECONDS = 60
@@ -32,7 +33,7 @@ def _output_option(*names: str, **settings: Any) -> Any:
 
 
 def read(
-    paths: Annotated[list[Path], Argument(help="Images, PDFs, folders of them, or - for stdin.", readable=False)],
+    paths: Annotated[list[Path], Argument(help="Images, PDFs, videos, folders, or - for stdin.", readable=False)],
     crop: Annotated[bool, Option("--crop", help="Each image is one word or line, and not a photo.")] = False,
     min_confidence: Annotated[float, Option(min=0, max=1, help="Drop words under this, and keep the row.")] = 0,
     ray: Annotated[
@@ -41,7 +42,7 @@ def read(
     form: Annotated[
         Format | None,
         _output_option(
-            "--format", help="Tables have a row for each picture or page.", show_default="text, or as --out"
+            "--format", help="Tables have a row for each picture, page or track.", show_default="text, or as --out"
         ),
     ] = None,
     out: Annotated[Path | None, _output_option(help="Write the results here.", readable=False)] = None,
@@ -62,9 +63,10 @@ def read(
     languages: options.Languages = None,
     decoding: options.DecodingOption = Decoding.FULL,
 ) -> None:
-    """Read the text in photos, or in crops."""
+    """Read the text in photos, documents and videos, or in crops."""
     form = form or _format_of(out, ray)
     _check(paths, form, out, resume, overwrite, draw, ray)
+    no_videos = _why_no_videos(paths, form, crop, draw, ray)
     settings: dict[str, Any] = {"prior": prior, "rotate": rotate, "languages": languages, "decoding": decoding}
     constraints: dict[str, Any] = {"allow": allow, "pattern": pattern, "lexicon": options.read_lexicon(lexicon)}
     # With --ray too, so that a mistake shows before the cluster starts.
@@ -72,7 +74,8 @@ def read(
     overlays = OverlayWriter(draw, paths) if draw else None
     lone = len(paths) == 1 and (paths[0] == STDIN or not paths[0].is_dir())
     shared = lone and (count_pages(paths[0]) or 1) == 1  # else the threads each take their own files and pages
-    read_file = FileReader(reader, crop, min_confidence, overlays, reader.threads if shared else 1, **constraints)
+    each = reader.threads if shared else 1
+    read_file = FileReader(reader, crop, min_confidence, overlays, each, no_videos, **constraints)
     run = reader.settings | constraints | {"device": device, "crop": crop, "min_confidence": min_confidence}
     run = {name: value for name, value in run.items() if name != "threads" and not (crop and name == "detector")}
 
@@ -97,7 +100,8 @@ def read(
     if not job.started:
         tell(f"nothing could be read, so {out} is left as it was")
     elif out and job.rows:
-        rows = f"{job.rows:,} {'page' if job.paged else 'file'}{'s' * (job.rows > 1)}"
+        unit = "row" if job.has_tracks else "page" if job.paged else "file"
+        rows = f"{job.rows:,} {unit}{'s' * (job.rows > 1)}"
         tell(f"{out}: {rows}, {job.rows - job.earlier:,} new, {job.failures:,} failed")
     if job.failures or not job.rows:
         raise Exit(1)
@@ -130,12 +134,22 @@ def _check(
             raise WildreadError(message)
 
 
+def _why_no_videos(paths: list[Path], form: Format, crop: bool, draw: Path | None, ray: str | None) -> str | None:
+    """If an option has no meaning for video, one that is named is refused, and one in a folder will be skipped."""
+    hindrances = {"--crop": crop, "--draw": draw, "--ray": ray, f"--format {form}": form not in FOR_VIDEO}
+    option = next((name for name, given in hindrances.items() if given), None)
+    if option and (video := next(filter(is_video, paths), None)):
+        advice = f"choose one of {', '.join(FOR_VIDEO)}" if option.startswith("--format") else "leave that out"
+        raise WildreadError(f"{video}: videos can't be read with {option}; {advice}")
+    return option and f"with {option}"
+
+
 @contextmanager
 def _showing_progress(job: Job) -> Iterator[None]:
     """A bar on a terminal. In a log, a line a minute."""
     due = time.monotonic() + _REPORT_SECONDS
 
-    def report() -> None:
+    def report(pages: int) -> None:
         nonlocal due
         if time.monotonic() > due:
             due = time.monotonic() + _REPORT_SECONDS
@@ -155,5 +169,5 @@ def _showing_progress(job: Job) -> Iterator[None]:
         with progress_bar() as bar:
             task = bar.add_task("reading", total=None, completed=job.earlier)
             threading.Thread(target=count, daemon=True).start()  # so that the first row needn't wait for it
-            job.on_progress = lambda: bar.advance(task)
+            job.on_progress = lambda pages: bar.advance(task, pages)
             yield

@@ -26,7 +26,7 @@ _VIDEO_SIGNATURES = {
     "mov": rb"....ftyp(?!M4[ABP] |crx )|\0...(moov|mdat|wide|free|skip|styp)",
     "matroska": rb"\x1a\x45\xdf\xa3",
     "avi": rb"RIFF....AVI ",
-    "mpegts": rb"(G[\0-\x1f\x40-\x5f].{186}){5}|(....G[\0-\x1f\x40-\x5f].{186}){5}",
+    "mpegts": rb"(?=.*\0)((G.{187}){5}|(....G.{187}){5})",
     "mpeg": rb"\0\0\x01\xba",
     "asf": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
     "flv": rb"FLV\x01",

@@ -20,7 +20,7 @@ _KEPT = 8
 def reading_function(reader: Reader, asked: ReadParameters) -> Read:
     """It reads as the command line does."""
     constraints = {"allow": asked.allow, "pattern": asked.pattern, "lexicon": asked.entries()}
-    read = FileReader(reader, asked.crop, asked.min_confidence, overlays=None, threads=1, **constraints)
+    read = FileReader(reader, asked.crop, asked.min_confidence, overlays=None, threads=1, no_videos=None, **constraints)
     return lambda pixels, name: read(File(name), pixels)
 
 

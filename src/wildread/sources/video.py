@@ -56,7 +56,7 @@ def frames_of(video: VideoLike, fps: float | None = None, name: str | None = Non
         return _from_file(video, name or name_of(video, "the video"))  # type: ignore[arg-type]
     one_array = isinstance(video, np.ndarray) and (video.ndim < 3 or (video.ndim == 3 and video.shape[2] <= 4))
     if one_array or not isinstance(video, Iterable):
-        raise TypeError("a video is a path, bytes, an open binary file or an iterable of frames; for one image, use read")
+        raise TypeError("a video is a path, bytes, a binary file or an iterable of frames; for one image, use read")
     if fps is None or not 0 < fps < math.inf:
         raise WildreadError(f"frames need fps=, how many there are in a second, above 0; it is {fps}")
     return (_from_image(image, number, fps) for number, image in enumerate(video))
@@ -112,8 +112,8 @@ class _Decoder:
         last, start = None, 0.0
         for picture in self._pictures():
             if last is not None:
-                step = 0 if picture.time is None or last.time is None else picture.time - last.time
-                end = start + (step if 0 < step < longest and self._format != "avi" else self._step(last, picture, usual))
+                step = self._seconds_between(last, picture)
+                end = start + (step if 0 < step < longest else usual)
                 yield self._frame(last, start, end)
                 start = end
             last = picture
@@ -122,10 +122,10 @@ class _Decoder:
         if self._fault or last is None:
             raise ImageError(self._fault or "no frame of it can be decoded")
 
-    def _step(self, last: Any, picture: Any, usual: float) -> float:
-        """AVI stores frames in decoding order with no times of their own, so only the decoding clock runs forward."""
-        known = self._format == "avi" and last.dts is not None and picture.dts is not None and picture.dts > last.dts
-        return float((picture.dts - last.dts) * self._stream.time_base) if known else usual
+    def _seconds_between(self, last: Any, picture: Any) -> float:
+        """0 if it isn't known. AVI has only the times of decoding."""
+        one, other = (each.dts if self._format == "avi" else each.pts for each in (last, picture))
+        return 0 if one is None or other is None else float((other - one) * (self._stream.time_base or 0))
 
     def _pictures(self) -> Iterator[Any]:
         """Decoding goes on past damage. A recording may start in mid-stream, so errors before a frame are none."""

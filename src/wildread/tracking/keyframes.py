@@ -12,8 +12,8 @@ from wildread.imaging.region import Points
 from wildread.sources.video import Frame
 
 CLIP_SECONDS = 0.2
-_LEAST_STEP_SECONDS = 1 / 45
-"""Of faster frames, some are passed over."""
+_LEAST_PAIR_SECONDS = 0.045
+"""A frame is passed over if it ends this soon after the last began, as at 50 or more a second."""
 _THUMBNAIL_SIDE, _STILL_REDUCTION = 320, 4
 _STILL_LEVELS = 6
 """A frame is the same as another if no block of it differs by more grey levels."""
@@ -73,7 +73,7 @@ def _measured(frames: Iterable[Frame]) -> Iterator[_Measured]:
     for frame in frames:
         if frame.end < due:
             continue
-        due, image, motion = frame.end + _LEAST_STEP_SECONDS, frame.grey(), np.zeros(2)
+        due, image, motion = frame.start + _LEAST_PAIR_SECONDS, frame.grey(), np.zeros(2)
         reduced = image.reduce(_STILL_REDUCTION)
         blocks = np.asarray(reduced, np.float32)
         comparable = blocks.shape == reference.shape

@@ -18,6 +18,8 @@ _HEIGHT = 16
 _MARGIN = 0.25
 """In heights."""
 _LEAST_IN_VIEW = 0.2
+_CROSSING = 0.5
+"""In standard deviations of the template."""
 _CELL, _PLAY = 6, 2
 """Changes are looked for in squares of the first size. Each may slide by the second, as the view turns or nears."""
 
@@ -28,6 +30,8 @@ class Difference(NamedTuple):
     worst: float
     typical: float
     """Of the cells with ink in them."""
+    crossed: bool = False
+    """Whether the change reaches past the text on both sides, as a post or a wiper in front of it does."""
 
 
 class Template:
@@ -49,13 +53,16 @@ class Template:
         spread = (squares - sums**2 / own.size).clip(own.size)  # a blank matches nothing
         scores = products / np.sqrt(spread * (np.square(own).sum() + 1))
         row, column = np.unravel_index(scores.argmax(), scores.shape)
-        return shift.round() + (np.array([column, row]) - reach) * self._step, float(scores[row, column])
+        peak = np.array([_peak(scores[row], column), _peak(scores[:, column], row)])
+        return (shift.round() + (peak - reach) * self._step).round(), float(scores[row, column])
 
     def difference(self, frame: Image.Image, shift: Points) -> Difference:
         """Brightness and contrast aside."""
         if not (pair := self._in_view(frame, shift, _PLAY)):
             return Difference(math.inf, math.inf)
-        own, window = pair
+        if min(pair[0].shape) < 4:
+            return Difference(0, 0)
+        own, window = map(_smoothed, pair)
         inner = window[_PLAY:-_PLAY, _PLAY:-_PLAY]
         own, window = (own - own.mean()) / (own.std() + 1), (window - inner.mean()) / (inner.std() + 1)
         errors = np.square(sliding_window_view(window, own.shape) - own)
@@ -66,7 +73,10 @@ class Template:
             return np.asarray(sums / np.outer(np.diff(rows), np.diff(columns)))
 
         cells, ink = in_cells(errors).min((0, 1)), in_cells(np.square(own)) - np.square(in_cells(own))
-        return Difference(float(cells.max()), float(np.median(cells[ink >= np.median(ink)])))
+        change = window[_PLAY:-_PLAY, _PLAY:-_PLAY] - own
+        borders = np.add.reduceat([change[:2].mean(0), change[-2:].mean(0)], columns[:-1], 1) / np.diff(columns)
+        crossed = np.abs(borders - np.median(borders, 1, keepdims=True)).min(0).max() > _CROSSING
+        return Difference(float(cells.max()), float(np.median(cells[ink >= np.median(ink)])), bool(crossed))
 
     def _in_view(self, frame: Image.Image, shift: Points, reach: int) -> tuple[Grey, Grey] | None:
         """The part that a shift leaves in the frame, and what the frame has there and around."""
@@ -86,6 +96,20 @@ class Template:
         if inside.shape == (size[1], size[0]):
             return inside
         return np.pad(inside, np.column_stack([before, size - stop])[::-1], "edge")
+
+
+def _peak(scores: Points, at: np.intp) -> float:
+    """Between pixels, by a parabola."""
+    if not 0 < at < len(scores) - 1:
+        return float(at)
+    before, top, after = scores[at - 1 : at + 2]
+    return float(at + (after - before) / (2 * (2 * top - before - after) + 1e-9))
+
+
+def _smoothed(grey: Grey) -> Grey:
+    """So that a part of a pixel's shift, or a little blur, is no difference."""
+    rows = grey[:-2] + 2 * grey[1:-1] + grey[2:]
+    return np.asarray((rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16)
 
 
 def _window_sums(values: Grey, height: int, width: int) -> Points:

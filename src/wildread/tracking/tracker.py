@@ -4,6 +4,8 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
+from rapidfuzz import fuzz
+
 from wildread.imaging.neighbours import Neighbours
 from wildread.imaging.region import TextRegion
 from wildread.layout.words import PlacedWord
@@ -75,10 +77,10 @@ class Tracker:
 
     def _in_their_places(self, lines: Sequence[list[PlacedWord]]) -> list[list[Tracklet]]:
         """For each line, the tracklets that have a word where it has one."""
-        known = [(region, tracklet) for tracklet in self.live for region, _ in tracklet.words] if lines else []
-        near = Neighbours([region for region, _ in known]).near
+        known = [(region, word.text, each) for each in self.live for region, word in each.words] if lines else []
+        near = Neighbours([region for region, _, _ in known]).near
         return [
-            list({known[n][1]: 0 for region, _ in line for n in near(region.outline) if _agree(known[n][0], region)})
+            list({known[n][2]: 0 for word in line for n in near(word.region.outline) if _agree(word, *known[n][:2])})
             for line in lines
         ]
 
@@ -110,8 +112,9 @@ def _root(tracklet: Tracklet, merged_into: dict[Tracklet, Tracklet]) -> Tracklet
     return tracklet
 
 
-def _agree(one: TextRegion, other: TextRegion) -> bool:
-    return 1 / _MOST_UNEQUAL < one.height / other.height < _MOST_UNEQUAL and overlap(one, other)
+def _agree(word: PlacedWord, region: TextRegion, text: str) -> bool:
+    alike = 1 / _MOST_UNEQUAL < word.region.height / region.height < _MOST_UNEQUAL
+    return (alike or fuzz.ratio(word.reading.text, text) >= 60) and overlap(word.region, region)
 
 
 def _is_sure(words: list[PlacedWord]) -> bool:

@@ -26,7 +26,7 @@ _FOUND, _FOUND_FAR = 0.55, 0.75
 """The correlation that places a template near where it was expected, or far from there."""
 _NEAR, _FAR = 0.5, 3.0
 """In heights."""
-_IDENTICAL, _CHANGED, _UNLIKE = 0.01, 0.15, 0.8
+_IDENTICAL, _CHANGED, _UNLIKE = 0.001, 0.08, 0.6
 """Of a `Difference`'s worst cell."""
 _STANDS_OUT, _STANDS_ALONE = 10, 60
 """The worst cell against the typical one. Blur and noise raise every cell, and a new digit only its own."""
@@ -116,7 +116,7 @@ class Tracklet:
         sure = likely and all(winner.confidence >= _SURE and winner.views >= _VIEWS_IF_SURE for winner in likely)
         if not (sure or self._keyframes >= _VIEWS_IF_UNSURE):
             return False
-        worst, typical = self._anchor_difference(frame)
+        worst, typical, _ = self._anchor_difference(frame)
         return worst < _CHANGED or worst < min(_UNLIKE, _STANDS_OUT * typical)
 
     def has_become(self, words: Sequence[PlacedWord], frame: GreyFrame) -> bool:
@@ -124,7 +124,7 @@ class Tracklet:
         size, known = frame.image.size, self.words
         old = [word for region, word in known if any(overlap(region, new.region) for new in words)]
         old = old or self.ballot.winners
-        before, after = _joined(self.ballot.winners), _joined(words)
+        before, after = _joined(self.ballot.winners), _joined([Candidate(w.region, {w.reading.text: 1}) for w in words])
         if before == after:
             return False
         part_likeness = max(fuzz.partial_ratio(_joined(each), after) for each in (old, self.ballot.winners))
@@ -134,16 +134,14 @@ class Tracklet:
         at_edge = not all(_is_whole(region, size) for region in regions) or not all(word.chances for word in old)
         if at_edge and part_likeness >= 80 and self._has_moved():
             return False
-        worst, typical = self._anchor_difference(frame)
+        worst, typical, crossed = self._anchor_difference(frame)
         if not _CHANGED < worst < math.inf:
             return False
         sure = min(_mean([word.confidence for word in old]), _mean([word.reading.confidence for word in words]))
         partly_hidden = part_likeness == 100 and not (_NUMBER.search(before) and _NUMBER.search(after))
-        return (
-            worst > _STANDS_ALONE * typical
-            or (worst > _STANDS_OUT * typical and sure > 0.7 and not partly_hidden and _joined(old) != after)
-            or (worst > _UNLIKE and sure > 0.8 and part_likeness <= 50)
-        )
+        read_otherwise = sure > 0.7 and not partly_hidden and _joined(old) != after
+        in_part = not crossed and worst > (_STANDS_OUT if read_otherwise else _STANDS_ALONE) * typical
+        return in_part or (worst > _UNLIKE and sure > 0.8 and part_likeness <= 50)
 
     def observe(self, words: Sequence[PlacedWord], frame: GreyFrame) -> None:
         """Take a keyframe's words. Without any, it counts against the line if that is in view."""
@@ -248,11 +246,10 @@ def _is_whole(region: TextRegion, size: tuple[int, int]) -> bool:
     return min(left, size[0] - right) > 0.5 * region.height and min(top, size[1] - bottom) > 0
 
 
-def _joined(words: Sequence[Candidate] | Sequence[PlacedWord]) -> str:
+def _joined(words: Sequence[Candidate]) -> str:
     """In order along the line, without spaces or letter case."""
     way = words[0].region.way
-    ordered = sorted(words, key=lambda word: float(word.region.top[0] @ way))
-    return "".join(word.text if isinstance(word, Candidate) else word.reading.text for word in ordered).casefold()
+    return "".join(word.text for word in sorted(words, key=lambda word: word.region.top[0] @ way)).casefold()
 
 
 def _correction(expected: Sequence[tuple[TextRegion, Candidate]], words: Sequence[PlacedWord]) -> Pose:

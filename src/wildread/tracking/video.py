@@ -21,7 +21,9 @@ from wildread.tracking.votes import overlap
 class VideoPipeline:
     """Under a constraint its matches are the result, and whole lines are followed only to know what is settled."""
 
-    def __init__(self, spotter: KeyframeSpotter, constraint: Constraint | None = None, overlapped: bool = False) -> None:
+    def __init__(
+        self, spotter: KeyframeSpotter, constraint: Constraint | None = None, overlapped: bool = False
+    ) -> None:
         """If `overlapped`, a second thread detects in the next keyframe while this one is read."""
         self._spotter, self._constraint, self._overlapped = spotter, constraint, overlapped
 

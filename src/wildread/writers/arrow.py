@@ -23,13 +23,14 @@ _SCENE = [
     ("lines", pa.list_(pa.struct(_READING))),
     ("unread", pa.list_(_POLYGON[1])),
 ]
+TRACK_COLUMNS = [*((name, pa.float64()) for name in ("start", "end", "clearest")), _POLYGON]
 _NAMING = ("path", "error", "note")
 
 
 def schema(crop: bool) -> pa.Schema:
     """Fixed, so that a batch of errors or of blank images has the same types as any other."""
     path, *problems = ((name, pa.string()) for name in _NAMING)
-    return pa.schema([path, ("page", pa.int32()), *(_READING if crop else _SCENE), *problems])
+    return pa.schema([path, ("page", pa.int32()), *(_READING if crop else _SCENE + TRACK_COLUMNS), *problems])
 
 
 def as_table(rows: Iterable[Row], crop: bool) -> pa.Table:

@@ -9,7 +9,7 @@ from wildread.escaping import printable
 from wildread.writers.row import Row, StoredRow
 from wildread.writers.stream import StreamWriter
 
-COLUMNS = ["path", "text", "confidence", "error", "page"]
+COLUMNS = ["path", "text", "confidence", "error", "page", "start", "end"]
 """A new column goes last. A file with only the first four or more gains the rest when it is resumed."""
 _HEADERS = {",".join(COLUMNS[:count]).encode(): count for count in range(4, len(COLUMNS) + 1)}
 _MARK = "\ufeff"
@@ -19,7 +19,7 @@ _FORMULA = re.compile(r"""(?:^|(?<=[;\n]))(?=[^\S\n]*(?:"[^\S\n]*)*[-+=@])(?![-+
 _CELL = rb'(?:"(?:[^"]|"")*+"|[^",\r\n]*+)'
 _ROW = re.compile(rb"(?:%b,)*+%b\r?\n" % (_CELL, _CELL))
 _START_OF_ROW = re.compile(rb'(?:%b,)*+(?:%b\r?|"(?:[^"]|"")*+)' % (_CELL, _CELL))
-_END_OF_ROW = re.compile(rb",\d\.\d+(?:e-\d+)?,[,\d]*\r?\n|\n.*,,,.*\n")
+_END_OF_ROW = re.compile(rb",\d\.\d+(?:e-\d+)?,[,\d.]*\r?\n|\n.*,,,.*\n")
 
 
 class CsvWriter(StreamWriter):
@@ -60,7 +60,7 @@ def _stored(record: bytes, count: int, number: int) -> StoredRow:
     if not _ROW.fullmatch(record):
         raise _not_a_row(number)
     content = record.rstrip(b"\r\n") + b"," * (len(COLUMNS) - count) + b"\n"
-    return StoredRow(cells["path"], page, bool(cells["error"]), content)
+    return StoredRow(cells["path"], page, bool(cells["error"]), content, bool(cells.get("start")))
 
 
 def _not_a_row(number: int) -> ValueError:
@@ -71,7 +71,8 @@ def csv_row(row: Row) -> str:
     text, confidence = ("", "") if row.result is None else (row.result.text, row.result.confidence)
     text, path, line = "\n".join(map(printable, text.split("\n"))), printable(row.path), io.StringIO()
     path = "./" + path if _FORMULA.match(path) else path
-    csv.writer(line).writerow([_inert(path), _inert(text), confidence, _inert(printable(row.error or "")), row.page])
+    error = _inert(printable(row.error or ""))
+    csv.writer(line).writerow([_inert(path), _inert(text), confidence, error, row.page, *row.times])
     return line.getvalue().removesuffix("\r\n")
 
 

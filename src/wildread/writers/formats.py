@@ -27,4 +27,5 @@ SUFFIXES = {
     ".html": Format.HOCR, ".parquet": Format.PARQUET, ".xlsx": Format.XLSX, ".pdf": Format.PDF,
 }  # fmt: skip
 NOT_FOR_STDOUT = (Format.PARQUET, Format.XLSX, Format.PDF)
+FOR_VIDEO = (Format.TEXT, Format.JSONL, Format.CSV, Format.XLSX, Format.PARQUET)
 RESUMABLE = (Format.JSONL, Format.CSV, Format.PARQUET)

@@ -37,7 +37,7 @@ class HocrWriter(StreamWriter):
         return HEAD
 
     def render(self, row: Row) -> str:
-        if row.result is None:
+        if not isinstance(row.result, Scene | Reading):
             return ""
         self._pages += 1
         return page(row.result, row.path, self._pages - 1, row.page)

@@ -22,8 +22,9 @@ class JsonlWriter(StreamWriter):
                 return
             try:
                 row = json.loads(line)
-                stored = StoredRow(row["path"] + "", row.get("page"), "error" in row, line.rstrip() + b"\n")
-                same_kind = stored.failed or ("chars" if self.crop else "words") in row
+                content, is_track = line.rstrip() + b"\n", "start" in row and not self.crop
+                stored = StoredRow(row["path"] + "", row.get("page"), "error" in row, content, is_track)
+                same_kind = stored.failed or is_track or ("chars" if self.crop else "words") in row
             except (ValueError, KeyError, TypeError, AttributeError):
                 raise ValueError(f"line {number} is not one of wildread's rows") from None
             if not same_kind:

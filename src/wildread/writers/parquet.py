@@ -45,8 +45,9 @@ class ParquetWriter(Writer):
             names = pq.read_schema(part).names
             if not {"path", "error", "chars" if self.crop else "words"} <= set(names) <= set(schema(self.crop).names):
                 raise ValueError(f"{part.name} doesn't have the rows of {'crops' if self.crop else 'photos'}")
-            for row in pq.read_table(part, columns=[n for n in ("path", "page", "error") if n in names]).to_pylist():
-                yield StoredRow(row["path"], row.get("page"), bool(row["error"]))
+            columns = [name for name in ("path", "page", "error", "start") if name in names]
+            for row in pq.read_table(part, columns=columns).to_pylist():
+                yield StoredRow(row["path"], row.get("page"), bool(row["error"]), is_track=row.get("start") is not None)
 
     def start(self, keep: Sequence[int] = ()) -> None:
         clear_drafts(self._path)

@@ -14,7 +14,7 @@ import numpy as np
 from wildread.errors import WildreadError, needing_extra
 from wildread.files import replacing
 from wildread.imaging.load import open_file
-from wildread.results import Scene
+from wildread.results import Reading, Scene
 from wildread.sources.document import Document, open_document
 from wildread.sources.pdf import PdfDocument
 from wildread.writers.base import Writer
@@ -61,7 +61,8 @@ class PdfWriter(Writer):
             if (row.page or 1) == 1 or self._document is None:
                 self._end_file()
                 self._document = self._this_file.enter_context(open_document(row.source, row.path))
-            scene = row.result if row.result is None or isinstance(row.result, Scene) else as_scene(row.result)
+            result = as_scene(row.result) if isinstance(row.result, Reading) else row.result
+            scene = result if isinstance(result, Scene) else None
             if isinstance(self._document, PdfDocument):
                 self._add_to_page(self._document, row.page or 1, scene)
             elif scene is not None:

@@ -40,7 +40,8 @@ class XlsxWriter(Writer):
         pieces = [text[at : at + _CELL_CHARACTERS] for at in range(0, len(text) or 1, _CELL_CHARACTERS)]
         fields = {"path": printable(row.path), "text": pieces[0], "error": printable(row.error or ""), "page": row.page}
         confidence = None if row.result is None else row.result.confidence
-        self._put([*map((fields | {"confidence": confidence}).get, COLUMNS), *pieces[1:]])
+        numbers = {"confidence": confidence, "start": row.times[0], "end": row.times[1]}
+        self._put([*map((fields | numbers).get, COLUMNS), *pieces[1:]])
 
     def finish(self) -> None:
         with replacing(self._path) as draft:
