@@ -68,7 +68,7 @@ def test_a_photos_lines_stay_lines():
     row = Row("a.png", Scene(lines, lines, [0, 1], (9, 9)))
     assert text_row(row.result.text, None) == "=A1\nCafé\n"
     assert text_row(row.result.text, row.path) == "a.png\t=A1\na.png\tCafé\n"
-    assert next(csv.reader([csv_row(row)])) == ["a.png", "'=A1\nCafé", "0.5", "", ""]
+    assert next(csv.reader([csv_row(row)])) == ["a.png", "'=A1\nCafé", "0.5", "", "", "", ""]
 
 
 @pytest.mark.parametrize("name", ["r.jsonl", "r.csv"])

@@ -68,7 +68,8 @@ class Tracklet:
         self._pose, self._shift, self._velocity = Pose(), np.zeros(2), np.zeros(2)
         """The pose is that of the template's frame. The shift is from there, and the velocity against the picture."""
         self._views: list[_View] = []
-        self._keyframes = 0
+        self._keyframes, self._flicker = 0, list[float]()
+        """Flicker is how much the frames just after a keyframe differ from it."""
         self._vote(words, frame)
 
     @property
@@ -91,6 +92,8 @@ class Tracklet:
             self._velocity = (self._velocity + self._shift - expected) / 2
         if self.found:
             self.end = frame.end
+            if len(self._flicker) < 2:
+                self._flicker.append(self._template.difference(frame.image, self._shift).worst)
 
     def trace_back(self, frames: Sequence[GreyFrame], replaced: Sequence["Tracklet"]) -> None:
         """Set the start of a line first read in the last of `frames`, and the end of those whose place it took."""
@@ -141,7 +144,8 @@ class Tracklet:
         partly_hidden = part_likeness == 100 and not (_NUMBER.search(before) and _NUMBER.search(after))
         read_otherwise = sure > 0.7 and not partly_hidden and _joined(old) != after
         in_part = not crossed and worst > (_STANDS_OUT if read_otherwise else _STANDS_ALONE) * typical
-        return in_part or (worst > _UNLIKE and sure > 0.8 and part_likeness <= 50)
+        suddenly = read_otherwise and not crossed and self._differs_suddenly(words, frame)
+        return in_part or suddenly or (worst > _UNLIKE and sure > 0.8 and part_likeness <= 50)
 
     def observe(self, words: Sequence[PlacedWord], frame: GreyFrame) -> None:
         """Take a keyframe's words. Without any, it counts against the line if that is in view."""
@@ -198,11 +202,19 @@ class Tracklet:
         self._views = [*earlier, _View(frame.start, pose, size, merits)]
         self._shift, self._keyframes, self.found, self.end = np.zeros(2), self._keyframes + 1, True, frame.end
         regions = [word.region for word in words] + [r for r, _ in self.words if _is_whole(r, size)]
-        self.height = _mean([min(word.region.height, word.region.length * 2) for word in words])
+        self.height, self._flicker = _height(words), []
         self._template = Template(frame.image, np.vstack([region.outline for region in regions]), self.height)
         if first or merits.keys() <= {winner.text.casefold() for winner in self.ballot.winners}:
             self._anchor, self._anchor_pose = self._template, pose
             """The last template that was read as the winning words."""
+
+    def _differs_suddenly(self, words: Sequence[PlacedWord], frame: GreyFrame) -> bool:
+        """Far more than its frames do from one another, though it has come no nearer."""
+        flicker = min(self._flicker, default=math.inf)
+        same_size = 0.85 < _height(words) / self.height < 1.15
+        return same_size and self._template.difference(frame.image, self._shift).worst > max(
+            _UNLIKE, _STANDS_ALONE * flicker
+        )
 
     def _has_moved(self) -> bool:
         return bool(np.hypot(*self._anchor_shift()) > self.height / 8)
@@ -235,6 +247,10 @@ def _is_likely(word: Candidate) -> bool:
 
 def _mean(values: Sequence[float]) -> float:
     return sum(values) / len(values)
+
+
+def _height(words: Sequence[PlacedWord]) -> float:
+    return _mean([min(word.region.height, 2 * word.region.length) for word in words])
 
 
 def _centre(regions: Sequence[TextRegion]) -> Points:
