@@ -128,6 +128,7 @@ def on_pans(reader, paths, count, fit):
         fitted += trials(pan, labels, tracklets) if fit else []
     rates = {name: 100 * total["errors"] / total["words"] for name, total in totals.items()}
     report = {"words": totals["tracks"]["words"], "word_errors": rates, "ratio": rates["tracks"] / rates["frames"]}
+    report["ratio_above_photos"] = (rates["tracks"] - rates["photos"]) / (rates["frames"] - rates["photos"])
     return report | {"lines": lines.to_dict()} | ({"weights": fit_confidence(fitted, votes.WEIGHTS)} if fit else {})
 
 

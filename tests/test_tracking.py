@@ -116,6 +116,11 @@ def test_constraints_pick_out_matches(reader):
     assert timed(reader, frames[:4], min_confidence=1) == []
 
 
+def test_a_pattern_says_whether_a_bare_stroke_is_a_digit(reader):
+    frames = noisy([frame(("KTI8 XRD", 30 + 3 * n, 40)) for n in range(12)], 4)
+    assert timed(reader, frames, pattern=r"[A-Z]{2}\d\d [A-Z]{3}") == [("KT18 XRD", 0, 0.6)]
+
+
 def test_threads_change_nothing_and_frames_may_be_any_size():
     frames = noisy([frame(("Harbour", 30 + 3 * n, 40)) for n in range(12)])
     frames += [frame(size=size) for size in [(1, 1), (3, 200), (700, 40)] for _ in range(5)]

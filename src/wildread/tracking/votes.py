@@ -11,7 +11,7 @@ from wildread.logistic import log_odds, logistic
 from wildread.results import Alternative
 from wildread.spotting.levels import _overlap as overlap
 
-WEIGHTS = {"base": -0.5, "best": 0.7, "share": 1.0, "rivals": -1.5, "views": 0.5, "short": -0.3}
+WEIGHTS = {"base": 0.63, "best": 0.33, "rivals": -1.72, "views": 1.14, "short": -1.11}
 """Of `Candidate.features`. `benchmarks/video.py --fit` gives them."""
 _MOST_VIEWS = 4
 """The frames of a video share their faults, so more of them make a word no surer."""
@@ -47,7 +47,6 @@ class Candidate:
         return {
             "base": 1,
             "best": log_odds(self.best),
-            "share": math.log(max(self.views, 0.5) / max(self.chances, self.views, 1)),
             "rivals": self.rivals / (self.rivals + self.votes + 1e-9),
             "views": math.log(min(max(self.views, 1), _MOST_VIEWS)),
             "short": len(self.text) < 3,
@@ -60,7 +59,9 @@ class Candidate:
 
     @property
     def confidence(self) -> float:
-        return self.best if self.is_lone else logistic(self.features, WEIGHTS)
+        """At most what its views would give if they were independent, and all as sure as the best."""
+        bound = 1 - (1 - self.best) ** min(max(self.views, 1), _MOST_VIEWS)
+        return self.best if self.is_lone else min(logistic(self.features, WEIGHTS), bound)
 
 
 class Ballot:
