@@ -26,7 +26,7 @@ _FOUND, _FOUND_FAR = 0.55, 0.75
 """The correlation that places a template near where it was expected, or far from there."""
 _NEAR, _FAR = 0.5, 3.0
 """In heights."""
-_IDENTICAL, _CHANGED, _UNLIKE = 0.001, 0.08, 0.6
+_IDENTICAL, _CHANGED, _UNLIKE = 0.001, 0.08, 0.25
 """Of a `Difference`'s worst cell."""
 _STANDS_OUT, _STANDS_ALONE = 10, 60
 """The worst cell against the typical one. Blur and noise raise every cell, and a new digit only its own."""
@@ -111,7 +111,7 @@ class Tracklet:
 
     def is_settled(self, frame: GreyFrame) -> bool:
         """Whether another reading would tell nothing new."""
-        if not self.found:
+        if not self.found or (self._may_go_on and np.hypot(*self._shift) > self.height / 2):
             return False
         if self._template.difference(frame.image, self._shift).worst < _IDENTICAL:
             return True
@@ -155,7 +155,7 @@ class Tracklet:
                 self.ballot.add([], lambda region: _is_whole(pose(region), frame.image.size))
             return
         repeats = self.found and self._template.difference(frame.image, self._shift).worst < _IDENTICAL
-        if repeats and len(words) <= len(self.ballot.winners):
+        if repeats and {word.reading.text for word in words} <= {winner.text for winner in self.ballot.winners}:
             return
         self._pose = self.pose.then(_correction(self.words, words))
         self._vote(words, frame)
@@ -203,6 +203,8 @@ class Tracklet:
         self._shift, self._keyframes, self.found, self.end = np.zeros(2), self._keyframes + 1, True, frame.end
         regions = [word.region for word in words] + [r for r, _ in self.words if _is_whole(r, size)]
         self.height, self._flicker = _height(words), []
+        self._may_go_on = not all(_is_whole(word.region.grown(0, 1), size) for word in words)
+        """Past the frame's edge."""
         self._template = Template(frame.image, np.vstack([region.outline for region in regions]), self.height)
         if first or merits.keys() <= {winner.text.casefold() for winner in self.ballot.winners}:
             self._anchor, self._anchor_pose = self._template, pose
