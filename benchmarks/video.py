@@ -16,7 +16,7 @@ from PIL import Image, ImageFilter
 
 from wildread import Reader
 from wildread.data.photos import read_photos
-from wildread.evaluation.lines import LineScore
+from wildread.evaluation.lines import LineScore, judge_lines
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scenes import SceneScore
 from wildread.evaluation.scores import named_sets
@@ -108,8 +108,16 @@ def trials(pan, labels, tracklets):
                 yield Trial(word.features, bool(counts["right"]))
 
 
+def line_trials(pan, labels, tracklets):
+    lines = [line for tracklet in tracklets for line in tracklet.lines()]
+    found = placed(pan, [track for tracklet in tracklets for track in tracklet.tracks()])
+    judged = zip(lines, judge_lines(labels, found, Protocol.P36), strict=True)
+    return [Trial(votes.line_features(line), right) for line, right in judged if right is not None]
+
+
 def on_pans(reader, paths, count, fit):
     totals, lines, fitted = {name: Counter() for name in ("photos", "frames", "tracks")}, LineScore(Protocol.P36), []
+    fitted_lines = []
     pipeline = VideoPipeline(KeyframeSpotter(reader.pipeline, reader.threads))
     sets = itertools.zip_longest(*map(read_photos, named_sets(paths).values()))
     for seed, photo in enumerate(itertools.islice(filter(None, itertools.chain.from_iterable(sets)), count)):
@@ -126,10 +134,14 @@ def on_pans(reader, paths, count, fit):
             labels, [Reading(t.text, t.confidence, polygon) for t, (polygon, _) in zip(tracks, found, strict=True)]
         )
         fitted += trials(pan, labels, tracklets) if fit else []
+        fitted_lines += line_trials(pan, labels, tracklets) if fit else []
     rates = {name: 100 * total["errors"] / total["words"] for name, total in totals.items()}
     report = {"words": totals["tracks"]["words"], "word_errors": rates, "ratio": rates["tracks"] / rates["frames"]}
     report["ratio_above_photos"] = (rates["tracks"] - rates["photos"]) / (rates["frames"] - rates["photos"])
-    return report | {"lines": lines.to_dict()} | ({"weights": fit_confidence(fitted, votes.WEIGHTS)} if fit else {})
+    if fit:
+        report["weights"] = fit_confidence(fitted, votes.WEIGHTS)
+        report["line_weights"] = fit_confidence(fitted_lines, votes.LINE_WEIGHTS)
+    return report | {"lines": lines.to_dict()}
 
 
 def speed(reader, video):
@@ -146,7 +158,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", nargs="*", type=Path)
     parser.add_argument("--photos", type=int, default=30, help="how many to pan over, from each set in turn")
-    parser.add_argument("--fit", action="store_true", help="also fit tracking.votes.WEIGHTS; give it validation photos")
+    parser.add_argument(
+        "--fit", action="store_true", help="also fit the weights in tracking.votes; give it validation photos"
+    )
     parser.add_argument("--speed", type=Path, metavar="VIDEO")
     parser.add_argument("--threads", type=int, default=usable_cores())
     options = parser.parse_args()

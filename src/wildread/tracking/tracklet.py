@@ -12,10 +12,11 @@ from rapidfuzz import fuzz
 from wildread.imaging.region import Points, TextRegion, polygon_of
 from wildread.layout.reading_order import arrange
 from wildread.layout.words import PlacedWord
+from wildread.logistic import logistic
 from wildread.results import Polygon, Track
 from wildread.tracking.keyframes import GreyFrame
 from wildread.tracking.template import Difference, Template
-from wildread.tracking.votes import Ballot, Candidate, overlap
+from wildread.tracking.votes import LINE_WEIGHTS, Ballot, Candidate, line_features, overlap
 
 # Chosen on pans over the validation photos.
 LEAST_CONFIDENCE = 0.4
@@ -176,7 +177,9 @@ class Tracklet:
         """Its result: one line, or several if its words lie apart, or none if they are too doubtful."""
         for line in self.lines():
             polygon, seconds = self.clearest(line)
-            chance = max(round(math.prod(word.confidence for word in line), 4), 1e-4)
+            chance = max(
+                round(min(logistic(line_features(line), LINE_WEIGHTS), *(word.confidence for word in line)), 4), 1e-4
+            )
             start, end, clearest = (round(time, 3) for time in (self.start, self.end, seconds))
             yield Track(" ".join(word.text for word in line), chance, start, end, polygon, clearest)
 

@@ -12,7 +12,8 @@ from wildread.results import Alternative
 from wildread.spotting.levels import _overlap as overlap
 
 WEIGHTS = {"base": 0.63, "best": 0.33, "rivals": -1.72, "views": 1.14, "short": -1.11}
-"""Of `Candidate.features`. `benchmarks/video.py --fit` gives them."""
+LINE_WEIGHTS = {"base": -0.74, "words": 0.88}
+"""Of `Candidate.features` and of `line_features`. `benchmarks/video.py --fit` gives both."""
 _MOST_VIEWS = 4
 """The frames of a video share their faults, so more of them make a word no surer."""
 _CUT_OFF = 0.3
@@ -62,6 +63,11 @@ class Candidate:
         """At most what its views would give if they were independent, and all as sure as the best."""
         bound = 1 - (1 - self.best) ** min(max(self.views, 1), _MOST_VIEWS)
         return self.best if self.is_lone else min(logistic(self.features, WEIGHTS), bound)
+
+
+def line_features(words: Sequence[Candidate]) -> dict[str, float]:
+    """A line is also wrong if it lacks a word, or has a part of one, which its words can't tell."""
+    return {"base": 1, "words": log_odds(math.prod(word.confidence for word in words))}
 
 
 class Ballot:
