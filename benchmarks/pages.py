@@ -1,70 +1,83 @@
-"""Clean drawn pages, as in screenshots, beside RapidOCR: the words found, scored exactly, and their order.
+"""Exact word F1, line calibration and speed on pages, beside RapidOCR and Tesseract, in one run.
 
-usage: python benchmarks/pages.py --fonts FOLDER [--seed N]
+Tesseract runs as one process of one thread a core, and is told each set's languages. It needs `tesseract` on the
+PATH, with the packs in LANGUAGES.
+usage: python benchmarks/pages.py PAGE_LABELS... [--threads N]
 """
 
 import argparse
+import csv
+import io
 import json
-from collections import Counter
+import os
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from engines import rapidocr_pipeline
-from PIL import Image, ImageDraw, ImageFont
-from rapidfuzz.distance import Indel
+from PIL import Image
 
 from wildread import Reader
-from wildread.data.rng import Rng
+from wildread.data.photos import read_photos
+from wildread.evaluation.protocols import Protocol
+from wildread.evaluation.scenes import SceneScore
+from wildread.evaluation.scores import named_sets
+from wildread.imaging.region import box_corners
 from wildread.parallel import usable_cores
-from wildread.synth.text_sampler import TextSampler
 
-FONTS = "DejaVuSans.ttf DejaVuSerif.ttf DejaVuSansMono.ttf Arimo-Regular.ttf Tinos-Regular.ttf Carlito-Regular.ttf"
-SIZES = 12, 14, 16, 20, 28
+LANGUAGES = {"screens_cyrillic": "rus+eng", "screens_greek": "ell+eng", "screens_latin": "eng+deu+fra+spa+pol+ces+tur"}
 
-
-def pages(folder, seed):
-    """Each page's kind, pixels and words in order."""
-    rng = Rng(seed)
-    sampler, fonts = TextSampler(rng), [min(folder.rglob(name)) for name in FONTS.split()]
-    columns = [sampler.word, lambda: str(rng.randrange(10)), sampler.date, sampler.price]
-    kinds = {
-        "prose": lambda: [f"{sampler.phrase()} {sampler.phrase()}".capitalize()],
-        "table": lambda: [cell() for cell in columns],
-        "digits": lambda: [str(rng.randrange(10)) for _ in columns],
-    }
-    for kind, row in kinds.items():
-        for size in SIZES * 2:
-            font, words = ImageFont.truetype(rng.choice(fonts), size), []
-            ink, paper = rng.choice([("black", "white"), ("#333", "#f4f4f4"), ("#ddd", "#222")])
-            page = Image.new("RGB", (1280, 720), paper)
-            for number in range(8):
-                for column, text in enumerate(row()):
-                    ImageDraw.Draw(page).text((30 + 310 * column, 40 + 1.6 * size * number), text, ink, font)
-                    words += text.split()
-            yield kind, np.asarray(page), words
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("labels", nargs="+", type=Path)
+parser.add_argument("--threads", type=int, default=usable_cores())
+parser.add_argument("--alone", action="store_true", help="without the peers")
+options = parser.parse_args()
+reader = Reader(threads=options.threads)
+ocr = None if options.alone else rapidocr_pipeline(options.threads)
 
 
-def measure(read, drawn):
-    counts = {}
-    for kind, page, words in drawn:
-        said = read(page).split()
-        right = 2 * (Counter(said) & Counter(words)).total()
-        counts[kind] = counts.get(kind, 0) + np.array([right, Indel.similarity(said, words), len(said) + len(words)])
-    return {
-        kind: {"word_f1": round(100 * right / total, 1), "in_order": round(100 * ordered / total, 1)}
-        for kind, (right, ordered, total) in counts.items()
-    }
+def wildread(pages, name):
+    return [reader.read(page) for page in pages]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fonts", type=Path, required=True, help="as scripts/install-fonts.sh fills it")
-    parser.add_argument("--seed", type=int, default=0, help="settings were chosen on 1")
-    options = parser.parse_args()
-    reader, ocr = Reader(), rapidocr_pipeline(usable_cores())
-    engines = {
-        "wildread": lambda page: reader.read(page).text,
-        "rapidocr": lambda page: " ".join(ocr(np.ascontiguousarray(page[..., ::-1])).txts or ()),
-    }
-    drawn = list(pages(options.fonts, options.seed))
-    print(json.dumps({name: measure(read, drawn) for name, read in engines.items()}, indent=1))
+def rapidocr(pages, name):
+    results = (ocr(np.ascontiguousarray(page[..., ::-1])) for page in pages)
+    return [list(zip(r.boxes.tolist(), r.txts, strict=True)) if getattr(r, "txts", None) else [] for r in results]
+
+
+def tesseract(pages, name):
+    def read(page):
+        Image.fromarray(page).save(file := io.BytesIO(), "PPM")
+        command = ["tesseract", "-", "-", "-l", LANGUAGES.get(name, "eng"), "tsv"]
+        environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
+        table = subprocess.run(command, input=file.getvalue(), capture_output=True, env=environment, check=True).stdout
+        rows = csv.DictReader(io.StringIO(table.decode()), delimiter="\t", quoting=csv.QUOTE_NONE)
+        words = [(*(int(row[key]) for key in ("left", "top", "width", "height")), row["text"].strip()) for row in rows]
+        return [
+            (box_corners(x, y, x + width, y + height).tolist(), text) for x, y, width, height, text in words if text
+        ]
+
+    with ThreadPoolExecutor(options.threads) as pool:
+        return list(pool.map(read, pages))
+
+
+report = {"threads": options.threads}
+for name, file in named_sets(options.labels).items():
+    photos = list(read_photos(file))
+    pages, report[name] = [photo.load() for photo in photos], {}
+    for engine in [wildread] if options.alone else [wildread, rapidocr, tesseract]:
+        engine(pages[:1], name)  # warm up
+        time.sleep(0.3)  # lets the last engine's threads stop spinning
+        start = time.perf_counter()
+        results = engine(pages, name)
+        figures, score = {"pages_a_second": len(pages) / (time.perf_counter() - start)}, SceneScore(Protocol.EXACT)
+        for photo, result in zip(photos, results, strict=True):
+            if engine is wildread:
+                score.lines.add(photo.words, result.lines)
+                figures["lines"] = score.lines.to_dict()
+                result = [(word.polygon, word.text) for word in result.words]
+            score.add(photo.words, result)
+        report[name][engine.__name__] = figures | {"word_f1": score.exact_word_f1, "phrases": score.phrases_found}
+print(json.dumps(report, indent=1))

@@ -96,5 +96,5 @@ def test_the_word_table_answers_as_a_dict_would(tmp_path, size):
 
 def test_the_prior_gains_nothing_by_splitting_a_word():
     prior = WordPrior(WordTable.of({"car": 5.4, "park": 5.2, "carpark": 3.0}))
-    assert prior.bonus("park!") == prior.bonus("park") > prior.bonus("carpark") > prior.bonus("pork") == 0
-    assert prior.bonus("car park") < 1.5 * prior.bonus("car")
+    assert prior.lm_score("park!") == prior.lm_score("park") > prior.lm_score("carpark") > prior.lm_score("pork") == 0
+    assert prior.lm_score("car park") < 1.5 * prior.lm_score("car")

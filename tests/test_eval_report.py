@@ -15,6 +15,7 @@ from wildread.evaluation.page import write_report
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.run import Evaluation
 from wildread.results import Reading
+from wildread.sources.budget import PixelBudget
 
 PICTURE = np.zeros((4, 4, 3), np.uint8)
 
@@ -69,6 +70,7 @@ def test_photos_are_scored_whole_or_cut_and_all_text_stays_text(tmp_path):
     found = [Reading("OPEN", 0.9, boxes[0]), Reading("<img src=x>", 0.5, boxes[1])]
     reader = SimpleNamespace(
         threads=2,
+        budget=PixelBudget(),
         scene_reader=lambda: lambda pixels, name: SimpleNamespace(words=found, lines=found),
         crop_reader=lambda: lambda pixels, name: Reading("Open", 0.9, []),
     )

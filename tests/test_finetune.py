@@ -67,7 +67,7 @@ def teach(base):
 @pytest.fixture(scope="module")
 def tuned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")
-    texts = [f"{number[: n % 4]}Ж{number[n % 4 :]}" for n, number in enumerate(numbers(30))]
+    texts = [f"{number[: n % 4]}Ѫ{number[n % 4 :]}" for n, number in enumerate(numbers(30))]
     texts[:4] = (f"Zorvex {text}" for text in texts[:4])
     for killed in ("model", "other"):
         (folder / f".{killed}.0123abcd.partial/{killed}").mkdir(parents=True)
@@ -84,16 +84,16 @@ assert "torch" not in sys.modules
 
 
 def test_a_new_character_is_learnt_and_read_in_a_new_process(tuned, tmp_path):
-    texts = ["47Ж08", "Ж5291", "Garden"]
+    texts = ["47Ѫ08", "Ѫ5291", "Garden"]
     labelled(tmp_path, texts)
     command = [sys.executable, "-c", READ, tuned.model, *(tmp_path / f"{n}.png" for n in range(3))]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.stdout.strip() == ascii([*texts, texts[0]]), result.stderr
-    assert Reader(tuned.model).alphabet == Reader().alphabet + "Ж"
+    assert Reader(tuned.model).alphabet == Reader(decoding="paper").alphabet + "Ѫ"
 
 
 def test_the_outcome_and_the_folder_tell_what_happened(tuned, base):
-    assert (tuned.trained_on, tuned.held_out.crops, tuned.new_characters) == (26, 4, "Ж")
+    assert (tuned.trained_on, tuned.held_out.crops, tuned.new_characters) == (26, 4, "Ѫ")
     assert tuned.held_out.before == 0 < tuned.held_out.after
     assert "too rough to trust" in " ".join(tuned.remarks())
     assert ["lost.png" in row.origin for row in tuned.left_out] == [True]

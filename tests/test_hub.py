@@ -13,6 +13,7 @@ import pytest
 from helpers import draw
 
 from wildread import ModelError, WildreadError
+from wildread.imaging.load import load_image
 from wildread.modelzoo import hub
 from wildread.modelzoo.folder import locate
 
@@ -113,7 +114,7 @@ def test_a_failed_update_leaves_the_good_copy_in_use(server, tmp_path):
 def test_a_model_loads_from_the_hub_and_then_from_its_cache(reader, server, tmp_path):
     result = run_against(server, tmp_path, PROGRAM)
     assert result.stderr == b""
-    expected = reader.read_crop(tmp_path / "a.png").to_dict()
+    expected = reader.recogniser.read([load_image(tmp_path / "a.png")])[0].to_dict()  # the copy has no line recogniser
     assert json.loads(result.stdout) == [
         expected,
         expected,

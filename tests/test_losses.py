@@ -9,7 +9,6 @@ import torch
 from wildread.data.sample import Sample
 from wildread.imaging.rectify import box_fiducials
 from wildread.modelzoo.presets import PRESETS
-from wildread.nn.detector import Maps
 from wildread.nn.recogniser import Outputs
 from wildread.training.tasks.detection import SceneBatch, detection_losses
 from wildread.training.tasks.recognition.batches import collate
@@ -18,21 +17,28 @@ from wildread.training.tasks.recognition.loss import Omissions, losses
 CONFIG = PRESETS["vst-compact"]
 
 
-def scene():
+def word_targets():
     """Four kernel pixels, of which one is text and one is ignored; and a word's cell beside an empty one."""
     kernel, weight = torch.tensor([[[1.0, 0], [0, 0]]]), torch.tensor([[[1.0, 1], [1, 0]]])
     return SceneBatch(torch.zeros(1), kernel, weight, torch.tensor([[[[0.0, 0]], [[1, 0]], [[0, 0]]]]))
 
 
+def scene():
+    images, *targets = word_targets()
+    return SceneBatch(images, *(each[:, None] for each in targets))
+
+
 def test_a_perfect_detection_costs_nothing_whatever_is_in_ignored_places():
     batch = scene()
-    logits, shape = torch.tensor([[[30.0, -30], [-30, 30]]]), batch.shape + torch.tensor([0, 9])
-    assert [float(term) for term in detection_losses(Maps(logits, shape), batch).values()] == pytest.approx([0, 0])
+    logits, shape = torch.tensor([[[30.0, -30], [-30, 30]]]), batch.shape[:, 0] + torch.tensor([0, 9])
+    assert [
+        float(term) for term in detection_losses({"core": logits, "shape": shape}, batch).values()
+    ] == pytest.approx([0, 0])
 
 
 def test_the_detection_losses_values():
     batch = scene()
-    terms = detection_losses(Maps(torch.zeros(1, 2, 2), batch.shape + 1), batch)
+    terms = detection_losses({"core": torch.zeros(1, 2, 2), "shape": batch.shape[:, 0] + 1}, batch)
     cross_entropy, dice = 3 / 4 * math.log(2), (2 * 0.5 + 1) / (3 * 0.25 + 1 + 1)
     assert float(terms["core"]) == pytest.approx(2 * cross_entropy + 1 - dice)
     assert float(terms["shape"]) == pytest.approx((1 - 0.025) * (1 + 2 * 0.3) / 2)

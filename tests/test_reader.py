@@ -277,7 +277,7 @@ def test_the_default_models_need_no_working_folder(tmp_path, monkeypatch):
 
 
 def test_broken_model_folders_are_named(tmp_path):
-    with pytest.raises(ModelError, match=r"neither a shipped model \(detector, strtrans, vst\)"):
+    with pytest.raises(ModelError, match=r"neither a shipped model \(detector, lines, strtrans, vst\)"):
         Reader("nothing")
     folder = shutil.copytree(locate("vst"), tmp_path / "model")
     (folder / "encoder.onnx").write_bytes(b"cut")

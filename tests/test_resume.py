@@ -170,7 +170,7 @@ def test_old_results_outlive_a_run_that_reads_nothing(call, reader, monkeypatch,
     def broken(*_):
         raise ModelError("broken")
 
-    monkeypatch.setattr(reader.recogniser, "read", broken)
+    monkeypatch.setattr(reader.cascade, "read", broken)
     with pytest.raises(ModelError, match=r"^broken$"):
         call(f"in --crop --out r.{form} --overwrite")
     assert snapshot() == before

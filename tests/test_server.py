@@ -178,7 +178,7 @@ MISTAKES = {
     "no number": ({"min_confidence": "nan"}, 422, "min_confidence: "),
     "bad pattern": ({"pattern": "(a"}, 422, "can't be compiled"),
     "long pattern": ({"pattern": "a" * 1001}, 422, "at most 1000"),
-    "alphabet": ({"allow": "Ж"}, 422, "outside the model's alphabet"),
+    "alphabet": ({"allow": "漢"}, 422, "outside the model's alphabet"),
     "empty lexicon": ({"lexicon": ""}, 422, "no entries"),
     "long entry": ({"lexicon": "a" * 301}, 422, "over 300 characters"),
     "look-alikes": ({"lexicon": SPELLINGS}, 422, "32 spellings of 'hotel'"),

@@ -24,8 +24,9 @@ def decode_lines(content: bytes, encoding: str | None = None) -> Lines:
 
     legacy = encoding or "cp1252"
     found = chardet.detect(content, include_encodings=[*_UNICODE, legacy], max_bytes=len(content) + 1)["encoding"]
-    if not found:
+    if not found and b"\0" in content:
         raise UnicodeError("not text")
+    found = found or "utf-8"  # one control character in a file's name doesn't make a short file binary
     is_unicode = found.lower().startswith("utf")
     text = content.decode(found if is_unicode else legacy)
     return Lines(re.split(r"\r\n|\r|\n", text), not (is_unicode or encoding or text.isascii()))

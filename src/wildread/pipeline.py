@@ -15,7 +15,7 @@ from wildread.spotting.levels import Spotter
 from wildread.spotting.whole_image import read_upright, words_or_whole_image
 from wildread.text.constraints import Constraint
 
-UNFITTED = {"finds": regions.UNFITTED, "line_words": lines.UNFITTED, "lines": scene.UNFITTED}
+UNFITTED = {"finds": regions.UNFITTED, **lines.UNFITTED, "lines": scene.UNFITTED}
 """A detector's part in the confidence of a word, of a line's word, and of a whole line."""
 
 
@@ -27,7 +27,7 @@ class PhotoPipeline:
         self.regions = regions.RegionRecogniser(recogniser, self.calibration["finds"])
         self.lines = None
         if isinstance(recogniser, CascadeRecogniser):
-            self.lines = lines.RegionLineRecogniser(recogniser.lines, recogniser.rotate, self.calibration["line_words"])
+            self.lines = lines.RegionLineRecogniser(recogniser.lines, recogniser.rotate, self.calibration)
 
     def read(
         self, photo: Pixels, constraint: Constraint | None = None, min_confidence: float = 0, threads: int = 1

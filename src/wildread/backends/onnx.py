@@ -9,7 +9,7 @@ import onnxruntime
 
 from wildread.backends.base import Backend
 from wildread.errors import ModelError
-from wildread.modelzoo.configs import Config, DetectorConfig, RecogniserConfig
+from wildread.modelzoo.configs import Config, LineConfig, RecogniserConfig
 from wildread.modelzoo.folder import CONFIG, ModelFolder
 from wildread.text.ctc import Table
 
@@ -33,6 +33,8 @@ class OnnxBackend(Backend):
     def _check_shapes(self, folder: ModelFolder) -> None:
         """Run each graph once, and see that it has the outputs and the classes that the folder's settings promise."""
         given: dict[str, Table] = {"images": np.zeros((1, 32, 64, 3), np.uint8), "tokens": np.zeros((1, 1), np.int64)}
+        if isinstance(folder.network, LineConfig):
+            given["images"] = np.zeros((1, 32, 64), np.float32)
         for graph in sorted(self._graphs, key="decoder".__eq__):
             session = self.session(graph)
             try:
@@ -59,8 +61,10 @@ class OnnxBackend(Backend):
 
 def _promised_outputs(config: Config) -> dict[str, int | None]:
     """With the number of classes, for those that have them."""
+    if isinstance(config, LineConfig):
+        return {"frames": config.classes}
     if not isinstance(config, RecogniserConfig):
-        return {"core": None} if isinstance(config, DetectorConfig) else {}
+        return dict.fromkeys(["core", "line_core"][: 1 + getattr(config, "line_head", False)])
     present = {"frames": config.ctc_head, "slots": getattr(config, "aligner", True)}
     others = {"layout": config.layout_head, "band": config.band_head}
     return {name: config.classes if name in present else None for name, has in (present | others).items() if has}

@@ -34,7 +34,9 @@ class PyramidConfig:
     least_height: float = 12
     """At a smaller level, words under this height are left to the larger one."""
     least_score: float = 0.7
-    """Of a kernel."""
+    """Of a word's kernel."""
+    least_line_score: float = 0.55
+    """Lower, as a lone digit's kernel is faint. Only in print is a line that faint read."""
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,9 @@ class TextDetector:
         for level, kernel, shape in zip(pyramid, kernels, shapes, strict=True):
             back = np.diag(np.divide(photo.shape[1::-1], level.shape[1::-1]))
             inside = kernel[:, : (len(level) + 1) // 2, : (level.shape[1] + 1) // 2]
-            least = self.config.least_score, self.config.least_height if levels else 0
-            levels.append(Level(*(Maps(*head, back, *least) for head in zip(inside, shape, strict=True))))
+            scores, least_height = (self.config.least_score, self.config.least_line_score), self.config.least_height
+            each = zip(inside, shape, scores, strict=False)
+            levels.append(Level(*(Maps(k, s, back, score, least_height if levels else 0) for k, s, score in each)))
         return levels
 
     def _first_scale(self, photo: Pixels) -> float:

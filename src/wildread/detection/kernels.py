@@ -24,7 +24,7 @@ _SMALL_AREA = 500
 """The cells of a smaller word count for more, or it would cost little to miss."""
 LEAST_HEIGHT, MOST_HEIGHT, TOO_HIGH = 7, 72, 100
 """Words between the first two are to be found, and those past the third left to a smaller copy of the photo."""
-_THRESHOLD, _MOSTLY = 0.4, 0.75
+_THRESHOLD, _MOSTLY = 0.4, 0.88
 _MOST_LEAN = 0.6
 
 

@@ -64,7 +64,9 @@ class DetectorExporter(Exporter):
         pipeline = PhotoPipeline(detector, recogniser, {})
         fitted = {"finds": fit_confidence(self._trials(pipeline, _word_trials), UNFITTED["finds"])}
         if self.config.line_head:
-            fitted["line_words"] = fit_confidence(self._trials(pipeline, _line_word_trials), UNFITTED["line_words"])
+            trials = list(self._trials(pipeline, _line_word_trials))
+            for use, is_print in (("print_words", True), ("scene_words", False)):
+                fitted[use] = fit_confidence((t for t in trials if t.features["print"] == is_print), UNFITTED[use])
         pipeline = PhotoPipeline(detector, recogniser, fitted)
         return fitted | {"lines": fit_confidence(self._trials(pipeline, _line_trials), UNFITTED["lines"])}
 
@@ -86,14 +88,22 @@ class DetectorExporter(Exporter):
 
 
 def _judged(region: TextRegion, text: str, words: list[LabelledWord], protocol: Protocol) -> bool | None:
-    """Whether the region's middle lies in a labelled word with this text. None if it lies in an illegible one."""
-    middle = region.place([0.5, 0.5])[0]
-    near = (word for word in words if min(p[1] for p in word.polygon) <= middle[1] <= max(p[1] for p in word.polygon))
-    under = [word for word in near if TextRegion.of(word.polygon).contains(middle[None])[0]]
-    if any(word.ignore for word in under) or not (plain := protocol.normalise(plain_punctuation(text))):
+    """Whether the region's middle lies in a labelled word with this text. None if that can't be told.
+
+    Protocol 94 is for labels that don't part at spaces, so there the text need only be among those along the region.
+    """
+    loose = protocol is Protocol.P94
+    points = region.place([(share / 10, 0.5) for share in (range(1, 10) if loose else [5])])
+    top, bottom = points[:, 1].min(), points[:, 1].max()
+    near = (
+        word for word in words if min(y for _, y in word.polygon) <= bottom and top <= max(y for _, y in word.polygon)
+    )
+    inside = [(word, TextRegion.of(word.polygon).contains(points)) for word in near]
+    under = [word for word, holds in sorted(inside, key=lambda each: each[1].argmax()) if holds.any()]
+    plain, *labels = (protocol.normalise(plain_punctuation(each)) for each in (text, *(word.text for word in under)))
+    if not plain or any(word.ignore for word in under) or (loose and not under):
         return None
-    labels = [protocol.normalise(plain_punctuation(word.text)) for word in under]
-    return plain in labels or (protocol is Protocol.P94 and any(plain in label for label in labels))
+    return plain in "".join(labels) if loose else plain in labels
 
 
 def _word_trials(
@@ -117,7 +127,7 @@ def _line_word_trials(
             for (region, reading), each in zip(line.words, line.features, strict=True):
                 right = _judged(region, pipeline.recogniser.model.written(reading.text), words, protocol)
                 if right is not None and reading.text.isascii():  # its script is not yet known
-                    yield Trial(each, right)
+                    yield Trial(each | {"print": line.is_print}, right)
 
 
 def _line_trials(

@@ -9,6 +9,7 @@ import torch
 from rapidfuzz.distance import Levenshtein
 
 from wildread.backends.onnx import OnnxBackend
+from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.validation import Score, ValidationSet
 from wildread.export.calibration import Trial, fit_choice, fit_confidence
 from wildread.export.card import Description
@@ -27,8 +28,9 @@ from wildread.recognition.loading import open_recogniser
 from wildread.recognition.weighing import Candidates
 
 _PROBES, _LEGIBLE = 150, 0.7
-_HAND_OVERS = 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.995
-_HAND_OVER_MAY_COST = {"line": 0.03, "crop": 0.03}
+_BONUSES = 0, 0.5, 1, 1.5
+_HAND_OVERS = 0.9, 0.95, 0.97, 0.98, 0.99, 0.995
+_HAND_OVER_MAY_COST = {"line": 0.03, "crop": 0.05}
 """In points of accuracy, against asking for a second opinion under the highest of those chances."""
 
 
@@ -40,6 +42,7 @@ class _Attempt(NamedTuple):
     """The line recogniser's own."""
     is_right: Callable[[str], bool]
     candidates: Candidates | None
+    is_real_word: bool = False
 
 
 class LineExporter(Exporter):
@@ -84,6 +87,8 @@ class LineExporter(Exporter):
             weighed = [(each, each.candidates) for each in tried if each.candidates]
             choices = [(texts.features, list(map(each.is_right, texts.texts))) for each, texts in weighed]
             fitted[f"{mode}_choice"] = fit_choice(choices, weighing.CHOICE)
+            if mode == "crop":
+                _defer_to_words(lines, fitted["crop_choice"], [each for each in weighed if each[0].is_real_word])
             trials = []
             for each, texts in weighed:
                 ranked, features = lines.rank(texts, mode)
@@ -104,6 +109,19 @@ class LineExporter(Exporter):
             "- Letters of several scripts that look the same share one of these classes, and the last class stands "
             f"for any other glyph:\n\n```\n{self.config.characters}\n```",
         )
+
+
+def _defer_to_words(
+    lines: LineRecogniser, weights: dict[str, float], weighed: list[tuple[_Attempt, Candidates]]
+) -> None:
+    """Favour the paper's network's letters by the bonus that reads the most real scene words."""
+    fitted = weights["word_best"]
+
+    def right(bonus: float) -> int:
+        weights["word_best"] = round(fitted + bonus, 4)
+        return sum(each.is_right(lines.rank(texts, "crop")[0][0][0]) for each, texts in weighed)
+
+    right(max(_BONUSES, key=right))
 
 
 def _hand_over(trials: list[tuple[_Attempt, Trial]], count: int, mode: str) -> float:
@@ -134,18 +152,26 @@ def _in_lines(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[_At
         unsure = [span for span in line.spans if not lines.is_sure(span, "line")]
         weighed = dict(zip((span.start for span in unsure), lines.weigh([(line, s) for s in unsure]), strict=True))
         for span, text in zip(line.spans, wanted, strict=True):
-            chance = 0 if weighing.mixes_scripts(span.text) else math.prod(span.chances)
+            chance = 0 if weighing.is_odd(span.text) else math.prod(span.chances)
             yield _Attempt(span.text, chance, _same_as(text, plain), weighed.get(span.start))
 
 
 def _on_crops(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[_Attempt]:
-    for image, line, label in _outputs(cascade, labels):
+    """Few of the synthetic crops are used, as they have far more rare characters than real ones do."""
+    few = labels._replace(samples=labels.samples[:: 3 if labels.synthetic else 1])
+    for image, line, label in _outputs(cascade, few):
         if cascade.is_a_line(line):
             continue
         is_right = _same_as(label, lambda text: labels.protocol.normalise(text).lower())
         hypotheses = None if cascade.reads_alone(line) else cascade.words.recognise([image])[0]
         if weighed := hypotheses and cascade.candidates(line, hypotheses):
-            yield _Attempt(line.text, cascade.own_chance(line), is_right, weighed[1])
+            yield _Attempt(
+                line.text,
+                cascade.own_chance(line),
+                is_right,
+                weighed[1],
+                not labels.synthetic and labels.protocol is Protocol.P36,
+            )
         elif not hypotheses:
             yield _Attempt(line.text, cascade.own_chance(line), is_right, None)
 

@@ -36,3 +36,10 @@ def _running_mean(values: Pixels) -> Pixels:
     sums, places = np.concatenate([[0], values.cumsum(dtype=np.float64)]), np.arange(len(values))
     starts, stops = np.maximum(places - _REACH, 0), np.minimum(places + _REACH + 1, len(values))
     return ((sums[stops] - sums[starts]) / (stops - starts)).astype(np.float32)
+
+
+def runs_of(flags: Pixels) -> Pixels:
+    """The start and stop of each run of true values."""
+    padded = np.zeros(len(flags) + 2, bool)
+    padded[1:-1] = flags
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from wildread.imaging.region import Points, TextRegion
+from wildread.imaging.region import Box, TextRegion
 
 
 class Neighbours:
@@ -14,13 +14,13 @@ class Neighbours:
         self._side = max(3 * float(np.median([region.height for region in regions] or [0])), 16)
         self._cells: dict[tuple[int, int], list[int]] = defaultdict(list)
         for number, region in enumerate(regions):
-            for cell in self._cover(region.outline):
+            for cell in self._cover(region.bounds):
                 self._cells[cell].append(number)
 
-    def _cover(self, points: Points) -> Iterator[tuple[int, int]]:
-        (left, top), (right, bottom) = ((corner // self._side).astype(int) for corner in (points.min(0), points.max(0)))
+    def _cover(self, box: Box) -> Iterator[tuple[int, int]]:
+        left, top, right, bottom = (int(edge // self._side) for edge in box)
         return itertools.product(range(left, right + 1), range(top, bottom + 1))
 
-    def near(self, points: Points) -> list[int]:
-        """The numbers of all regions whose box may meet the box of `points`."""
-        return sorted({number for cell in self._cover(points) for number in self._cells.get(cell, ())})
+    def near(self, box: Box) -> list[int]:
+        """The numbers of all regions whose bounds may meet a box."""
+        return sorted({number for cell in self._cover(box) for number in self._cells.get(cell, ())})

@@ -13,6 +13,8 @@ from PIL import Image
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.resample import shrunk, straightened
 
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
 Points = NDArray[np.float64]
 """Rows of (x, y), where a pixel's top left corner is a whole number."""
 
@@ -110,8 +112,7 @@ class TextRegion:
         return np.concatenate([self.top, self.bottom[::-1]])
 
     @cached_property
-    def bounds(self) -> tuple[float, float, float, float]:
-        """Left, top, right and bottom."""
+    def bounds(self) -> Box:
         xs, ys = self.outline.T.tolist()
         return min(xs), min(ys), max(xs), max(ys)
 

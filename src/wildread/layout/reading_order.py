@@ -20,7 +20,7 @@ _PROSE_LINES, _PROSE_WORDS = 3, 3.5
 
 
 def arrange(regions: Sequence[TextRegion]) -> list[list[int]]:
-    """The lines in order, each as the numbers of its words in order."""
+    """The lines in order, each as the numbers of its words in order. Notes that run across the rest come last."""
     if not regions:
         return []
     tilt, lines = page_tilt(regions), []
@@ -31,31 +31,16 @@ def arrange(regions: Sequence[TextRegion]) -> list[list[int]]:
         lines.append(
             _Line(words, points[:, 0].min(), points[:, 0].max(), middle, max(regions[w].height for w in words))
         )
-    return [line.words for line in _in_order(lines)]
+    across = [len(line.words) > 1 and abs(regions[line.words[0]].way @ level[:, 0]) < 0.5 for line in lines]
+    body, notes = ([line for line, crosses in zip(lines, across, strict=True) if crosses == note] for note in (0, 1))
+    return [line.words for line in _in_order(body) + _in_order(notes)]
 
 
 def chains(regions: Sequence[TextRegion], widest_gap: float = _WIDEST_GAP) -> list[list[int]]:
     """Link each word to the nearest that carries on from its end."""
-    neighbours, links = Neighbours(regions), []
-    ends = [region.end(-1) for region in regions]
-    starts = [region.end(0) for region in regions]
-    for one, (end, way) in enumerate(ends):
-        reach = widest_gap * _MOST_UNEQUAL * regions[one].height
-        for other in neighbours.near(end + np.array([[-reach, -reach], [reach, reach]])):
-            (start, onward), (low, high) = starts[other], sorted((regions[one].height, regions[other].height))
-            if other == one or high > _MOST_UNEQUAL * low or way @ onward < 0.7:
-                continue
-            # A short word's own direction is unsure.
-            x, y = way * min(regions[one].length, 4 * high) + onward * min(regions[other].length, 4 * high)
-            dx, dy = (start - end) / math.hypot(x, y)
-            ahead, aside = dx * x + dy * y, abs(dy * x - dx * y)
-            overlap = min(high, 0.5 * regions[one].length, 0.5 * regions[other].length)
-            if -overlap < ahead < widest_gap * high and aside < 0.45 * high:
-                links.append((max(ahead, 0) + 2 * aside, one, other, ahead / high))
-
     chain_of = {number: [number] for number in range(len(regions))}
     gap_after: dict[int, float] = {}
-    for _, one, other, gap in sorted(links):
+    for _, one, other, gap in sorted(_links(regions, widest_gap)):
         first, second = chain_of[one], chain_of[other]
         spaces = [gap_after[word] for word in first[-6:-1] + second[:-1][:5]]
         gutter = len(spaces) >= 3 and gap > max(0.8, 2.5 * max(spaces))
@@ -64,6 +49,32 @@ def chains(regions: Sequence[TextRegion], widest_gap: float = _WIDEST_GAP) -> li
             first += second
             chain_of.update(dict.fromkeys(second, first))
     return [chain for number, chain in chain_of.items() if chain[0] == number]
+
+
+def _links(regions: Sequence[TextRegion], widest_gap: float) -> list[tuple[float, int, int, float]]:
+    """For each region that may follow another: how far off it is, the numbers of both, and the gap in heights."""
+    if len(regions) < 2:
+        return []
+    edges = np.array([region.top[[0, 1, -2, -1]] + region.bottom[[0, 1, -2, -1]] for region in regions]) / 2
+    heights, lengths = np.array([(region.height, region.length) for region in regions]).T
+    reach, neighbours = (widest_gap * _MOST_UNEQUAL * heights)[:, None], Neighbours(regions)
+    boxes = np.hstack([edges[:, 3] - reach, edges[:, 3] + reach]).tolist()
+    pairs = [(one, other) for one, box in enumerate(boxes) for other in neighbours.near(box) if other != one]
+    one, other = np.array(pairs, int).reshape(-1, 2).T
+
+    points = edges @ [1, 1j]  # as complex numbers, a product turns one by another
+    steps = points[:, 1::2] - points[:, ::2] + 1e-9
+    onward, way = (steps / abs(steps))[other, 0], (steps / abs(steps))[one, 1]
+    low, high = np.sort([heights[one], heights[other]], 0)
+    # A short word's own direction is unsure.
+    mean_way = way * np.minimum(lengths[one], 4 * high) + onward * np.minimum(lengths[other], 4 * high)
+    offset = (points[other, 0] - points[one, 3]) * np.exp(-1j * np.angle(mean_way))
+    ahead, aside = offset.real, abs(offset.imag)
+    overlap = np.minimum(high, 0.5 * np.minimum(lengths[one], lengths[other]))
+    alike = (high <= _MOST_UNEQUAL * low) & ((way * onward.conj()).real >= 0.7)
+    kept = alike & (-overlap < ahead) & (ahead < widest_gap * high) & (aside < 0.45 * high)
+    columns = ahead.clip(0) + 2 * aside, one, other, ahead / high
+    return list(zip(*(column[kept].tolist() for column in columns), strict=True))
 
 
 class _Line(NamedTuple):

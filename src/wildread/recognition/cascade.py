@@ -22,7 +22,7 @@ from wildread.text.constraints import Constraint
 
 _NARROWEST, _LONG, _MANY_WORDS = 0.5, 7, 3
 """A crop under the first width, in heights, is no upright line. One past the second, or of many words, is a line."""
-_LEGIBLE_LINE = 0.7
+_LEGIBLE_LINE, _LEGIBLE_CROP = 0.7, 0.6
 
 
 class CascadeRecogniser:
@@ -67,19 +67,19 @@ class CascadeRecogniser:
     @staticmethod
     def own_chance(line: LineOutput) -> float:
         """That the line recogniser is right, by its own account. Where it names a fault, that is none."""
-        faulty = not line.spans or UNKNOWN in line.text or weighing.mixes_scripts(line.text)
+        faulty = not line.spans or UNKNOWN in line.text or weighing.is_odd(line.text)
         return 0 if faulty else math.prod(chance for span in line.spans for chance in span.chances)
 
     def reads_alone(self, line: LineOutput) -> bool:
         return self.own_chance(line) >= self.lines.calibration["hand_over"]["crop"] or self.is_a_line(line)
 
     def candidates(self, line: LineOutput | None, hypotheses: Hypotheses) -> tuple[LineOutput, Candidates] | None:
-        """None where the line recogniser has nothing to say, as of stacked letters or two rows."""
+        """None where the line recogniser has nothing to say: of stacked letters, two rows or what it can't read."""
         first = hypotheses.outputs[0]
         if first.cells[0][0] is not first.cells[-1][0] or first.orientation.argmax() == Orientation.STACKED:
             return None
         line = line if line and not hypotheses.angle else self.model.read(first.crop)
-        if not line.spans:
+        if not line.spans or (legibility(line) < _LEGIBLE_CROP and not _surely_unknown(line)):
             return None
         chance = logistic(confidence.features(hypotheses), self.words.calibration)
         opinion = SecondOpinion(self.words.decoder, hypotheses, chance)
@@ -140,6 +140,10 @@ class CascadeRecogniser:
 
 
 CropRecogniser = TextRecogniser | CascadeRecogniser
+
+
+def _surely_unknown(line: LineOutput) -> bool:
+    return any(c == UNKNOWN and p > 0.5 for span in line.spans for c, p in zip(span.text, span.chances, strict=True))
 
 
 def _with_one_changed(words: list[LineWord], chance: float) -> list[Alternative]:

@@ -17,6 +17,7 @@ from wildread.recognition.weighing import Candidates, SecondOpinion
 from wildread.results import Alternative
 from wildread.text.alphabet import UNKNOWN
 from wildread.text.ctc import align
+from wildread.text.scripts import LATIN, possible_scripts, script_votes
 from wildread.text.symmetry import shows_its_way_up
 
 UNFITTED = {
@@ -29,7 +30,7 @@ UNFITTED = {
 }
 """How texts are chosen, and their confidence: alone, in a line and in a crop; and the chances that need no help."""
 UNKNOWN_CONFIDENCE = 1e-4
-_LEGIBLE, _CLEARLY_BETTER = 0.8, 0.15
+_ILLEGIBLE, _LEGIBLE, _CLEARLY_BETTER = 0.6, 0.8, 0.15
 """Of `legibility`."""
 _LEAST_ALTERNATIVE, _MOST_ALTERNATIVES = 0.005, 4
 
@@ -38,6 +39,16 @@ def legibility(line: LineOutput) -> float:
     """The share of its characters that are likely to be right."""
     chances = [p * (c != UNKNOWN) for span in line.spans for c, p in zip(span.text, span.chances, strict=True)]
     return sum(chances) / max(len(chances), 1)
+
+
+def _around(line: LineOutput, span: Span) -> str:
+    number = line.spans.index(span)
+    return " ".join(other.text for other in line.spans[max(number - 5, 0) : number + 6] if other is not span)
+
+
+def _may_be_turned(line: LineOutput, score: float) -> bool:
+    """It is taught to call text that is upside down unknown."""
+    return UNKNOWN in line.text or score < _ILLEGIBLE
 
 
 class LineRecogniser:
@@ -50,14 +61,14 @@ class LineRecogniser:
     def upright(self, crop: Crop, rotate: bool) -> tuple[LineOutput, int]:
         """The output for a crop, or for the crop upside down if that reads clearly better; and its quarter turns."""
         line = self.model.read(crop)
-        if rotate and crop.aspect > 2 and (score := legibility(line)) < _LEGIBLE:
+        if rotate and crop.aspect > 2 and (score := legibility(line)) < _LEGIBLE and _may_be_turned(line, score):
             other = self.model.read(crop.turned(2))
             if legibility(other) > max(score + _CLEARLY_BETTER, _LEGIBLE) and shows_its_way_up(other.text):
                 return other, 2
         return line, 0
 
     def is_sure(self, span: Span, mode: str) -> bool:
-        return math.prod(span.chances) >= self.calibration["hand_over"][mode] and not weighing.mixes_scripts(span.text)
+        return math.prod(span.chances) >= self.calibration["hand_over"][mode] and not weighing.is_odd(span.text)
 
     def read(self, lines: Sequence[LineOutput]) -> list[list[LineWord]]:
         unsure = [(line, span) for line in lines for span in line.spans if not self.is_sure(span, "line")]
@@ -81,17 +92,24 @@ class LineRecogniser:
             for n, each in zip(crops, self._decoder(self.words.model.run(list(crops.values()))), strict=True)
         }
         return [
-            weighing.candidates(self.model, self.model.frames_of(line, [span]), self.prior, opinions.get(n))
+            weighing.candidates(
+                self.model, self.model.frames_of(line, [span]), self.prior, opinions.get(n), _around(line, span)
+            )
             for n, (line, span) in enumerate(spans)
         ]
 
     def _crop_of(self, line: LineOutput, span: Span) -> Crop | None:
-        """None if the paper's network could be no help: with marks alone, with other scripts, or with too much."""
+        """None if the paper's network could be no help: with marks alone, a smudge, other scripts or too much."""
         model, crop = self.words.model, line.crop
         letters = [character for character in span.text if character.isalnum() or character == UNKNOWN]
-        if not letters or sum(c not in model.alphabet.index and c != UNKNOWN for c in letters) > max(
-            len(letters) / 3, 1
+        if (
+            not letters
+            or (span.text == UNKNOWN and span.chances[0] > 0.3)
+            or sum(c not in model.alphabet.index and c != UNKNOWN for c in letters) > max(len(letters) / 3, 1)
         ):
+            return None
+        votes = script_votes([_around(line, span)])
+        if votes.total() > 2 * votes[LATIN] and possible_scripts(span.text) != {LATIN} and not span.text[0].isdigit():
             return None
         number = line.spans.index(span)
         near = [LineWord(s.text, 0, s.peaks, s.chances, []) for s in line.spans[max(number - 1, 0) : number + 2]]
@@ -111,11 +129,17 @@ class LineRecogniser:
     def answers(self, candidates: Candidates, mode: str) -> list[Alternative]:
         """The best text first."""
         ranked, features = self.rank(candidates, mode)
-        chance = logistic(features, self.calibration[mode])
         (best, posterior), *rivals = ranked
+        # The paper's network may be sure only because it is blind to a rival's letters.
+        chance = min(logistic(features, self.calibration[mode]), 0.2 + 0.8 * posterior)
         chances = confidence.rival_confidences(chance, [math.log(posterior / (share + 1e-30)) for _, share in rivals])
         others = [Alternative(text, round(p, 4)) for (text, _), p in zip(rivals, chances, strict=True) if text]
-        worthy = [other for other in others if other.confidence >= _LEAST_ALTERNATIVE and UNKNOWN not in other.text]
+        distinct = {other.text.lower(): other for other in reversed(others) if other.text.lower() != best.lower()}
+        worthy = [
+            each
+            for each in others
+            if each in distinct.values() and each.confidence >= _LEAST_ALTERNATIVE and UNKNOWN not in each.text
+        ]
         return [Alternative(best, chance), *worthy[:_MOST_ALTERNATIVES]]
 
     def rank(self, candidates: Candidates, mode: str) -> tuple[list[tuple[str, float]], dict[str, float]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wildread.imaging.lines import FRAME_WIDTH, LINE_HEIGHT
+from wildread.imaging.lines import FRAME_WIDTH, LINE_HEIGHT, MARGIN, runs_of
 from wildread.imaging.region import Points, polygon_of
 from wildread.recognition.line_model import LineOutput
 from wildread.results import Alternative, Char
@@ -37,7 +37,9 @@ class WordInk(NamedTuple):
 
 def word_inks(line: LineOutput, words: Sequence[LineWord]) -> list[WordInk]:
     """Neighbours part where there is least ink, and each word then shrinks to its own."""
-    inked = line.ink[_TEXT_ROWS] > _INK
+    inked = line.ink > _INK
+    rules = inked.all(0) | inked[:, MARGIN:-MARGIN].all(1, keepdims=True)
+    inked = (inked & ~rules)[_TEXT_ROWS]
     amounts, width = inked.sum(0), line.ink.shape[1]
     centres = [[FRAME_WIDTH * peak for peak in word.peaks] for word in words]
     parts = [_parting(amounts, one[-1], other[0]) for one, other in itertools.pairwise(centres)]
@@ -61,8 +63,8 @@ def word_inks(line: LineOutput, words: Sequence[LineWord]) -> list[WordInk]:
 def _parting(amounts: np.ndarray, start: int, stop: int) -> int:
     """The middle of the longest run of emptiest columns."""
     between = amounts[start : stop + 1]
-    runs = np.flatnonzero(np.diff(between == between.min(), prepend=False, append=False)).reshape(-1, 2)
-    return start + int(runs[np.diff(runs).argmax()].mean())
+    first, last = max(runs_of(between == between.min()).tolist(), key=lambda run: run[1] - run[0])
+    return start + (first + last) // 2
 
 
 def chars_of(word: LineWord, tops: Points, bottoms: Points) -> list[Char]:

@@ -23,7 +23,7 @@ def recogniser_folders(model: str | os.PathLike[str]) -> tuple[ModelFolder, Mode
     if isinstance(folder.network, LineConfig):
         return ModelFolder("vst"), folder
     lines = (SHIPPED if folder.shipped else folder.path) / "lines"
-    return folder, ModelFolder(lines) if (lines / CONFIG).exists() else None
+    return folder, ModelFolder(lines) if folder.shipped or (lines / CONFIG).exists() else None
 
 
 def open_recogniser(

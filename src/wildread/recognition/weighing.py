@@ -16,22 +16,28 @@ from wildread.recognition.characters import with_case
 from wildread.recognition.decoder import Decoder, Hypotheses, tidy
 from wildread.recognition.line_model import LineModel
 from wildread.text.alphabet import BLANK, UNKNOWN
-from wildread.text.ctc import Table, beam_search, log_likelihoods
+from wildread.text.ctc import Table, beam_search, best_path, log_likelihoods
 from wildread.text.prior import WordPrior
-from wildread.text.scripts import LETTERS, possible_scripts
+from wildread.text.scripts import LATIN, LETTERS, SCRIPTS, possible_scripts, script_votes
 
 CHOICE = {
-    "line": 0.5, "line_far": 0.15, "word": 0.15, "letters": 0.3, "unseen": -0.5, "word_best": 0.3, "lm": 0.3,
-    "mixed_scripts": -3.0, "odd_case": -1.0, "unknown": 0.0,
+    "line": 0.5, "line_far": 0.15, "line_sure": 0.2,
+    "word": 0.15, "letters": 0.3, "unseen": -0.5, "word_best": 0.3, "word_sure": 0.1,
+    "word_case": 0.1,
+    "lm": 0.3,
+    "mixed_scripts": -3.0, "other_script": -1.5, "odd_case": -1.0, "odd_digit": -0.5,
+    "unknown": 0.0,
 }  # fmt: skip
 """The unfitted weights of a text's features."""
 CONFIDENCE = {"base": 0.0, "posterior": 0.7, "line": 0.3, "word": 0.1, "agreed": 0.0, "length": 0.0}
 """And those of the winner's."""
 
 _BEAM, _FLOOR, _WORD_TEXTS = 8, 3e-3, 4
+_MOST_GAPS = 6
 _NEAR, _FAR = -6.0, -20.0
 """A network that can't read the text at all finds every text unlikely, so its objections have floors."""
 _ODD_CASE = re.compile(r"[a-zа-яα-ω][A-ZА-ЯΑ-Ω]|[A-ZА-ЯΑ-Ω]{2}[a-zа-яα-ω]")
+_ODD_DIGIT = re.compile(r"\d[IlO]|[IlO]\d")
 
 
 class SecondOpinion(NamedTuple):
@@ -55,7 +61,7 @@ class Candidates(NamedTuple):
 
     def confidence_features(self, winner: int, posterior: float) -> dict[str, float]:
         text = self.texts[winner]
-        agreed = self.word_text is not None and _letters(self.word_text) == _letters(text)
+        agreed = self.word_text is not None and letters_of(self.word_text) == letters_of(text)
         features = confidence_features(text, posterior, math.exp(self.features[winner, 0]))
         return features | {"word": log_odds(self.word_confidence) * agreed, "agreed": float(agreed)}
 
@@ -67,36 +73,61 @@ def confidence_features(text: str, posterior: float, line_chance: float) -> dict
 
 
 def candidates(
-    model: LineModel, frames: Table, prior: WordPrior | None, opinion: SecondOpinion | None = None
+    model: LineModel, frames: Table, prior: WordPrior | None, opinion: SecondOpinion | None = None, context: str = ""
 ) -> Candidates:
-    texts, own = beam_search(frames, model.alphabet, _BEAM, _FLOOR), list[str]()
+    """`context` is the rest of the line."""
+    usual = {LATIN, *script_votes([context])} if sum(map(str.isalpha, context)) > 2 else set(SCRIPTS)
+    texts, own = [], list[str]()
     if opinion:
         best = [hypothesis.text for hypothesis in opinion.hypotheses.ranked[:_WORD_TEXTS]]
         own = list(map(model.alphabet.spell, with_case(opinion.decoder.model, opinion.hypotheses.clearest, best)))
-        texts += [text for text in own + _with_letters(texts[:1], own[:2]) if not model.alphabet.missing(text)]
+    greedy = tidy(model.alphabet.decode(best_path(frames)[0]))
+    if [greedy] != own:  # else the one sure reading of the paper's network is this one's too
+        texts = beam_search(frames, model.alphabet, _BEAM, _FLOOR)
+    if _ODD_CASE.search(written := model.written(greedy)):
+        own_cases = (model.alphabet.spell(case(written)) for case in (str.lower, str.capitalize, str.upper))
+        texts += [text for text in own_cases if not model.alphabet.missing(text)]
+    texts += [text for text in own + _with_letters(texts[:1], own[:2]) if not model.alphabet.missing(text)]
     texts = list(dict.fromkeys(map(tidy, texts))) or [""]
 
     line = log_likelihoods(frames, [model.alphabet.encode(text) for text in texts]).clip(max=0)
     columns: dict[str, ArrayLike] = {"line": line.clip(_NEAR), "line_far": line.clip(_FAR)}
     columns |= _by_word(texts, opinion) if opinion else {}
-    doubt = 1 - math.exp(line.max())  # so that the prior can't correct what is plainly written
+    doubt = 1 - math.exp(np.add(line, columns.get("word", 0)).max())  # the prior can't correct what is plainly written
     columns |= {
-        "word_best": [[text] == own[:1] for text in texts],
+        "word_best": (is_own := np.array([bool(opinion and _backs(opinion, own[0], text)) for text in texts])),
+        "word_case": [[text] == own[:1] for text in texts],
+        "word_sure": is_own * max(log_odds(opinion.confidence), 0) if opinion else is_own,
         "lm": [doubt * prior.lm_score(text.lower()) if prior and text else 0 for text in texts],
         "mixed_scripts": list(map(mixes_scripts, texts)),
+        "other_script": [not text.isascii() and bool(script_votes([text]).keys() - usual) for text in texts],
         "odd_case": [bool(_ODD_CASE.search(text)) for text in texts],
+        "odd_digit": [bool(_ODD_DIGIT.search(text)) for text in texts],
+        "line_sure": [max(log_odds(math.exp(each)), 0) for each in line.tolist()],
         "unknown": [UNKNOWN in text for text in texts],
     }
     features = np.array([columns.get(name, [0] * len(texts)) for name in CHOICE], float).T
     return Candidates(texts, features, own[0], opinion.confidence) if opinion else Candidates(texts, features)
 
 
+def is_odd(text: str) -> bool:
+    """Whether a word mixes scripts, or mixes cases outside ASCII, where it can't be a name in code."""
+    return not text.isascii() and (mixes_scripts(text) or bool(_ODD_CASE.search(text)))
+
+
 def mixes_scripts(text: str) -> bool:
     return not (text.isascii() or all(map(possible_scripts, LETTERS.findall(text))))
 
 
-def _letters(text: str) -> str:
+def letters_of(text: str) -> str:
     return "".join(filter(str.isalnum, text.lower()))
+
+
+def _backs(opinion: SecondOpinion, own: str, text: str) -> bool:
+    """Whether the paper's network's own text has these letters, with anything where it lacks a character."""
+    known = opinion.decoder.model.alphabet.index
+    pattern = re.sub(r"\*+", ".*", "".join(letters_of(c) if c in known else "*" for c in text))
+    return pattern.count("*") <= _MOST_GAPS and bool(re.fullmatch(pattern, letters_of(own)))
 
 
 def _with_letters(marked: list[str], others: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ from wildread.imaging.neighbours import Neighbours
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion
 from wildread.layout.words import PlacedWord, total_merit, unread
+from wildread.spotting.ink import smudges
 from wildread.spotting.lines import RegionLineRecogniser
 from wildread.spotting.regions import RegionRecogniser
 from wildread.text.alphabet import UNKNOWN
@@ -20,7 +21,7 @@ from wildread.text.alphabet import UNKNOWN
 LEAST_CONFIDENCE, SURE = 0.25, 0.8
 _TINY = 12
 """A height in pixels."""
-_LEAST_IN_A_LINE, _SETTLED = 0.05, 0.6
+_LEAST_IN_A_LINE, _SETTLED = 0.05, 0.8
 """Under the first, a line's word is unreadable. From the second, or in print, no word detection may replace it."""
 _SURE_KERNEL = 0.8
 """A detection with this score is text, even if it can't be read."""
@@ -61,10 +62,10 @@ class Spotter:
         for line in recogniser.read(self.photo, detections, self._threads):
             if max(word.reading.confidence for word in line.words) < LEAST_CONFIDENCE:
                 continue
-            for word in line.words:
-                if line.is_print or word.reading.confidence >= _SETTLED:
-                    pen.polygon((word.region.outline / 2).ravel().tolist(), 1)
-                words.append(word if word.reading.confidence >= _LEAST_IN_A_LINE else _unreadable(word))
+            sure = [word.region for word in line.words if word.reading.confidence >= _SETTLED]
+            for region in [line.region.grown(0, 0.1)] if line.is_print else sure:
+                pen.polygon((region.outline / 2).ravel().tolist(), 1)
+            words += [w if w.reading.confidence >= _LEAST_IN_A_LINE else _unreadable(w) for w in line.words]
         self.words = merged(self.words, words)
         self._likely_text += [detection for detection in detections if detection.score >= _SURE_KERNEL]
 
@@ -73,13 +74,14 @@ class Spotter:
         return bool(self.words and np.median([word.region.height for word in self.words]) < _TINY)
 
     def with_unread(self, words: list[PlacedWord]) -> list[PlacedWord]:
-        """Add a mark for each detection that is surely text, but that no word accounts for."""
+        """Add a mark for each detection that is surely text, but that no word accounts for, and for each smudge."""
         left = _apart(self._likely_text, [word.region for word in words])
         neighbours, kept = Neighbours([detection.region for detection in left]), dict[int, TextRegion]()
         for number, (region, _) in sorted(enumerate(left), key=lambda each: -each[1].region.length):
-            if not any(n in kept and _overlap(kept[n], region) for n in neighbours.near(region.outline)):
+            if not any(n in kept and overlap(kept[n], region) for n in neighbours.near(region.bounds)):
                 kept[number] = region
-        return words + [unread(region) for region in kept.values()]
+        marked = words + [unread(region) for region in kept.values()]
+        return marked + list(map(unread, smudges(self.photo, [word.region for word in marked])))
 
 
 def _unreadable(word: PlacedWord) -> PlacedWord:
@@ -91,7 +93,7 @@ def _unreadable(word: PlacedWord) -> PlacedWord:
 
 def _apart(detections: Iterable[Detection], regions: Sequence[TextRegion]) -> list[Detection]:
     near = Neighbours(regions).near
-    return [d for d in detections if not any(_overlap(regions[n], d.region) for n in near(d.region.outline))]
+    return [d for d in detections if not any(overlap(regions[n], d.region) for n in near(d.region.bounds))]
 
 
 def unexplained(detections: list[Detection], sure: list[TextRegion]) -> list[Detection]:
@@ -102,8 +104,8 @@ def unexplained(detections: list[Detection], sure: list[TextRegion]) -> list[Det
         for detection in detections
         if not any(
             detection.region.length < sure[number].length + 0.2 * sure[number].height
-            and _overlap(sure[number], detection.region)
-            for number in neighbours.near(detection.region.outline)
+            and overlap(sure[number], detection.region)
+            for number in neighbours.near(detection.region.bounds)
         )
     ]
 
@@ -114,7 +116,7 @@ def merged(words: list[PlacedWord], rivals: list[PlacedWord]) -> list[PlacedWord
         return words + rivals
     neighbours, kept = Neighbours([word.region for word in words]), dict(enumerate(words))
     for number, rival in enumerate(rivals, len(words)):
-        covered = [n for n in neighbours.near(rival.region.outline) if _overlap(words[n].region, rival.region)]
+        covered = [n for n in neighbours.near(rival.region.bounds) if overlap(words[n].region, rival.region)]
         if rival.merit > total_merit(words[n] for n in covered):
             for beaten in covered:
                 kept.pop(beaten, None)
@@ -122,7 +124,7 @@ def merged(words: list[PlacedWord], rivals: list[PlacedWord]) -> list[PlacedWord
     return list(kept.values())
 
 
-def _overlap(one: TextRegion, other: TextRegion) -> bool:
+def overlap(one: TextRegion, other: TextRegion) -> bool:
     """Whether a third of either's middle line lies in the other."""
     (left, top, right, bottom), box = one.bounds, other.bounds
     if left > box[2] or top > box[3] or right < box[0] or bottom < box[1]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from wildread.detection.kernels import Detection
 from wildread.imaging.crop import Crop
+from wildread.imaging.neighbours import Neighbours
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion, box_corners, polygon_of
 from wildread.layout.reading_order import chains
@@ -19,11 +20,13 @@ from wildread.recognition.line_recogniser import LineRecogniser, legibility
 from wildread.recognition.line_words import LineWord, chars_of, word_inks
 from wildread.recognition.recogniser import MAX_ASPECT
 from wildread.results import Reading
-from wildread.spotting.regions import plainness
+from wildread.spotting.ink import cells_of, with_marks
+from wildread.spotting.regions import pixels_around, plainness
 from wildread.text.alphabet import UNKNOWN
 
-UNFITTED = {"base": -0.5, "reading": 0.9, "core": 0.4, "short": -0.5, "plain": 0.5, "alone": 0.0, "line": 0.1}
-"""The weights of a word's `features`."""
+_WEIGHTS = {"base": -0.5, "reading": 0.9, "core": 0.4, "short": -0.5, "plain": 0.5, "alone": 0.0, "line": 0.1}
+UNFITTED = {"print_words": _WEIGHTS, "scene_words": _WEIGHTS | {"base": -1.0}}
+"""The weights of a word's features, in a line of print and in any other."""
 
 # Chosen on the validation sets.
 _SIDES, _ENDS = 0.14, 0.3
@@ -32,12 +35,23 @@ _LEVEL = 1.15
 """A line is level if its upright box is no more than this many times as high."""
 _WIDEST_BREAK = 0.7
 """In heights. A narrower gap in a line's kernel may be within a word."""
-_LEGIBLE, _LEGIBLE_PRINT, _LEGIBLE_ALONE, _PLAIN = 0.9, 0.7, 0.985, 0.3
+_LEGIBLE, _LEGIBLE_PRINT, _LEGIBLE_ALONE, _PLAIN = 0.9, 0.7, 0.97, 0.3
+_LEAST_SCENE_SCORE = 0.7
+_PAGE_LINES = 10
+"""A photo with this many lines of some length is a page of print, even if its ground isn't plain."""
 _PADDING, _NARROWEST = 0.1, 0.4
 """Layout takes words with room around them, as the detector gives them. In heights."""
 
 
+class _Legible(NamedTuple):
+    detection: Detection
+    output: LineOutput
+    plainness: float
+    is_print: bool
+
+
 class ReadLine(NamedTuple):
+    region: TextRegion
     is_print: bool
     words: list[PlacedWord]
     features: list[dict[str, float]]
@@ -45,45 +59,68 @@ class ReadLine(NamedTuple):
 
 
 class RegionLineRecogniser:
-    def __init__(self, recogniser: LineRecogniser, rotate: bool, calibration: Mapping[str, float] = UNFITTED) -> None:
+    def __init__(
+        self, recogniser: LineRecogniser, rotate: bool, calibration: Mapping[str, Mapping[str, float]]
+    ) -> None:
         self.recogniser, self.rotate, self.calibration = recogniser, rotate, calibration
 
     def read(self, photo: Pixels, detections: Sequence[Detection], threads: int = 1) -> list[ReadLine]:
         """Those that are legible. Each word's confidence allows for a false or partial detection."""
+        on_a_page = sum(region.length > 3 * region.height for region, _ in detections) >= _PAGE_LINES
 
-        def read_batch(batch: list[Detection]) -> list[ReadLine]:
-            legible = [each for detection in batch if (each := self._legible(photo, detection))]
-            read = self.recogniser.read([line for _, line, _ in legible])
-            return [self._placed(*each, words) for each, words in zip(legible, read, strict=True) if words]
+        detections = mended(detections)
+        regions = [detection.region for detection in detections]
+        neighbours = Neighbours(regions)
 
-        return list(batched_map(read_batch, mended(detections), threads))
+        def outputs(number: int) -> list[_Legible]:
+            region, score = detections[number]
+            if not (on_a_page or plainness(pixels_around(photo, region)) > _PLAIN):
+                return self._legible(photo, detections[number], False) if score >= _LEAST_SCENE_SCORE else []
+            lines = self._legible(photo, Detection(with_marks(photo, regions, number, neighbours), score), on_a_page)
+            return lines or (self._digits_down(photo, detections[number]) if region.rotation % 2 else [])
 
-    def _legible(self, photo: Pixels, detection: Detection) -> tuple[Detection, LineOutput, float] | None:
-        region = detection.region
-        if not self.rotate and region.rotation:
-            return None
-        wide = region.grown(_SIDES, _ENDS)
-        if wide.length > MAX_ASPECT * wide.height:  # a rule, or a fence
-            return None
+        def read_batch(batch: list[int]) -> list[ReadLine]:
+            legible = [each for number in batch for each in outputs(number)]
+            read = self.recogniser.read([each.output for each in legible])
+            return [self._placed(each, words) for each, words in zip(legible, read, strict=True) if words]
+
+        return list(batched_map(read_batch, range(len(detections)), threads))
+
+    def _legible(self, photo: Pixels, detection: Detection, on_a_page: bool) -> list[_Legible]:
+        """One, or none."""
+        region, wide = detection.region, detection.region.grown(_SIDES, _ENDS)
+        if (region.rotation and not self.rotate) or wide.length > MAX_ASPECT * wide.height:  # a rule, or a fence
+            return []
         line, rotation = self.recogniser.upright(_cut(photo, wide), self.rotate)
         plain = plainness(line.crop.pixels[:, :: max(line.crop.width // 200, 1)])
-        least = _LEGIBLE_PRINT if plain > _PLAIN else _LEGIBLE if len(line.spans) > 1 else _LEGIBLE_ALONE
+        is_print = on_a_page or plain > _PLAIN
+        least = _LEGIBLE_PRINT if is_print else _LEGIBLE if len(line.spans) > 1 else _LEGIBLE_ALONE
         known = [span for span in line.spans if span.text != UNKNOWN]
         if legibility(line._replace(spans=known)) < least or 2 * len(known) < len(line.spans):
-            return None
-        return detection._replace(region=region.turned(rotation)), line, plain
+            return []
+        return [_Legible(detection._replace(region=region.turned(rotation)), line, plain, is_print)]
 
-    def _placed(self, detection: Detection, line: LineOutput, plain: float, words: list[LineWord]) -> ReadLine:
+    def _digits_down(self, photo: Pixels, column: Detection) -> list[_Legible]:
+        """A table's column of short numbers is detected as stacked letters are."""
+        cells = [
+            e
+            for cell in cells_of(photo, column.region)
+            for e in self._legible(photo, Detection(cell, column.score), True)
+        ]
+        return cells if 2 * sum(cell.output.text.isdigit() for cell in cells) > len(cells) else []
+
+    def _placed(self, legible: _Legible, words: list[LineWord]) -> ReadLine:
+        detection, line, plain, is_print = legible
         top, bottom = _SIDES / (1 + 2 * _SIDES), (1 + _SIDES) / (1 + 2 * _SIDES)
-        length = sum(len(word.text) for word in words)
         shared = {
             "base": 1,
             "core": log_odds(detection.score),
-            "short": length < 3,
+            "short": sum(len(word.text) for word in words) < 3,
             "plain": plain,
             "alone": not words[1:],
+            "line": log_odds(legibility(line)),
         }
-        shared["line"] = log_odds(legibility(line))
+        weights = self.calibration["print_words" if is_print else "scene_words"]
         placed, features, height = [], [], detection.region.height / line.crop.region.length
         for word, ink in zip(words, word_inks(line, words), strict=True):
             left, right = ink.edges[0], ink.edges[-1]
@@ -94,10 +131,10 @@ class RegionLineRecogniser:
             points = line.crop.place([(edge, down) for down in (top, bottom) for edge in ink.edges])
             chars = chars_of(word, *np.split(points, 2))
             features.append(shared | {"reading": log_odds(word.confidence)})
-            share = 1 if UNKNOWN in word.text else logistic(features[-1], self.calibration) / word.confidence
+            share = 1 if UNKNOWN in word.text else logistic(features[-1], weights) / word.confidence
             reading = Reading(word.text, word.confidence, polygon_of(tight.outline), 0, chars, word.alternatives)
             placed.append(PlacedWord(region, reading).doubted(share))
-        return ReadLine(plain > _PLAIN, placed, features)
+        return ReadLine(detection.region, is_print, placed, features)
 
 
 def _cut(photo: Pixels, region: TextRegion) -> Crop:

@@ -26,10 +26,10 @@ UNFITTED = {"base": -1.5, "reading": 0.8, "core": 1.0, "short": -0.5, "plain": 0
 def features(photo: Pixels, detection: Detection, reading: Reading) -> dict[str, float]:
     short = len(reading.text) < 3
     odds = {"base": 1, "reading": log_odds(reading.confidence), "core": log_odds(detection.score)}
-    return odds | {"short": short, "plain": plainness(_around(photo, detection.region)) if short else 0}
+    return odds | {"short": short, "plain": plainness(pixels_around(photo, detection.region)) if short else 0}
 
 
-def _around(photo: Pixels, region: TextRegion) -> Pixels:
+def pixels_around(photo: Pixels, region: TextRegion) -> Pixels:
     low, high = np.ceil(region.outline.min(0) - region.height), np.ceil(region.outline.max(0) + region.height)
     (left, top), (right, bottom) = low.clip(0).astype(int), high.clip(1).astype(int)
     step = max(int(region.height) // 16, 1)

@@ -98,19 +98,24 @@ class SegmentFace:
     """A seven-segment display, which may show its unlit segments faintly."""
 
     def __init__(self, rng: Rng) -> None:
-        self.width, self.stroke = rng.randint(12, 19), rng.uniform(2.4, 5)
-        self.joint, self.spacing = rng.uniform(0.1, 1.1), rng.uniform(3, 8)
+        self.width, self.stroke = rng.randint(10, 19), rng.uniform(2.2, 4.6)
+        self.joint, self.spacing = rng.uniform(0.1, 1.1), rng.uniform(2.5, 7)
         self.ghost = rng.randint(10, 45) if rng.chance(0.25) else 0
-        self.tucked = rng.chance(0.6)
+        self.tucked = rng.chance(0.75)
         """Whether a decimal point is small, and lies in the usual gap between two digits."""
-        self.spacing += 2 * self.tucked
+        self.point = rng.randint(2, 4)
         self.lit = _LIT_SEGMENTS | ({"7": "abcf"} if rng.chance(0.3) else {})
 
     def glyph(self, character: str) -> Glyph:
         half = self.stroke / 2
         if character == "." and self.tucked:
-            side = max(round(min(self.stroke, self.spacing - 2.5)), 2)
-            return Glyph(np.full((side, side), 255, np.uint8), round((1 - self.spacing - side) / 2), 1 - side, 0)
+            side = self.point
+            return Glyph(
+                np.full((side, side), 255, np.uint8),
+                round((1 - self.spacing - side) / 2),
+                2 - side,
+                max(side + 1 - self.spacing, 0),
+            )
         if character in _DOT_HEIGHTS:
             ink = np.zeros((CAP_HEIGHT + 1, round(self.stroke)), np.uint8)
             for height in _DOT_HEIGHTS[character]:

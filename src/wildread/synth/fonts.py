@@ -57,6 +57,10 @@ def _page_weight(font: Font) -> float:
     return usual * (16 if font.family in _EVERYDAY else 1)
 
 
+def _book_weight(font: Font) -> float:
+    return _page_weight(font) * (0.02 if font.sans or font.monospaced else 1)
+
+
 def _code_weight(font: Font) -> float:
     return _page_weight(font) * (200 if font.monospaced else 1)
 
@@ -65,6 +69,7 @@ STYLES: dict[str, Callable[[Font], float]] = {
     "sign": _sign_weight,
     "plain": _plain_weight,
     "page": _page_weight,
+    "book": _book_weight,
     "code": _code_weight,
     "till": _till_weight,
     "plate": _plate_weight,

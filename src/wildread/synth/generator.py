@@ -180,7 +180,12 @@ class Generator:
         lettering = setting.compose(setting.set_row(SegmentFace(rng), text), len(text))
         if rng.chance(0.3):
             setting.add_rules(lettering, rng)
-        pose = Pose(turn=rng.gauss(0, 0.04), slant=rng.uniform(-0.02, 0.2), margin=rng.choice([0.15, 0.4]))
+        pose = Pose(
+            turn=rng.gauss(0, rng.choice([0.04, 0.5 / len(text)])),
+            slant=rng.uniform(-0.02, 0.2),
+            stretch=rng.uniform(0.7, 1.1),
+            margin=rng.choice([0.15, 0.4]),
+        )
         shot = shoot(lettering, pose, rng)
         image = self.renderer.sign(shot) if rng.chance(0.3) else self.renderer.print(shot, dark_ink=0.5)
         return self._finish(image, shot, text)
@@ -188,7 +193,8 @@ class Generator:
     def _plate(self) -> Sample:
         rng = self.rng
         font, text = self._font(self.sampler.plate(), "plate")
-        glyphs = setting.set_row(font.face, text, rng.uniform(0, 4), rng.uniform(11, 32))
+        shown = text.replace("1", "I") if font.sans and rng.chance(0.4) else text  # many plates draw 1 as a bare stroke
+        glyphs = setting.set_row(font.face, shown, rng.uniform(0, 4), rng.uniform(11, 32))
         lettering = setting.compose(glyphs, len(text))
         faces = [self._font("Aa")[0] if rng.chance(0.5) else font for _ in range(2)]
         small_print = [

@@ -11,6 +11,7 @@ from wildread.errors import WildreadError
 from wildread.synth import foreign
 from wildread.synth.text_sampler import LANGUAGE_SHARES, TextSampler, frequent_words
 from wildread.text.alphabet import EUROPEAN_CHARACTERS
+from wildread.text.languages import LETTERS
 
 GAP, LEADER = "\t", "\v"
 """Between the cells of a row: blank space, or a row of dots or a rule."""
@@ -69,7 +70,7 @@ class PageText:
                 text = re.sub(r" --? ", rng.choice([" – ", " — ", "—"]), text.replace("'", "’"))
             for word in text.split():
                 if rng.chance(0.1):
-                    yield from rng.choices(extras, [4, 3, 3, 2])[0]().split()
+                    yield from rng.choices(extras, [4, 3, 3, 4])[0]().split()
                 if _DRAWN.issuperset(word) and len(word) < 28:
                     yield self._dressed(word) if rng.chance(0.04) else word
 
@@ -78,6 +79,13 @@ class PageText:
 
     def _odd(self) -> str:
         rng, kind = self.rng, self.rng.random()
+        if rng.chance(0.5):  # a name in any language, or letters that give each its turn
+            letters = LETTERS[rng.choices(*zip(*LANGUAGE_SHARES.items(), strict=True))[0]]
+            rare = [letter for letter in letters if not letter.isascii() and letter.isupper()]
+            jumble = "".join(rng.choices(rare, k=rng.randint(2, 6)))
+            return rng.choice(
+                [jumble, self.sampler.european_word()] if len(rare) > 20 else [self.sampler.european_word()]
+            )
         if kind < 0.3:
             return SMUDGE + self.sampler.word()
         if kind < 0.55:
@@ -113,7 +121,11 @@ class PageText:
         return self.rng.choices(kinds, [5, 4, 3, 2, 2, 3, 3])[0]()
 
     def prose(self, length: int) -> Iterator[str]:
-        rng, words, case = self.rng, self._words(), str.upper if self.rng.chance(0.1) else str
+        rng, words, case = (
+            self.rng,
+            self._words(),
+            str.upper if self.rng.chance(0.1 if self.language == "en" else 0.2) else str,
+        )
         while True:
             row, wanted = (
                 [rng.choice(_BULLETS.split())] * rng.chance(0.08),

@@ -56,6 +56,8 @@ class PageGenerator:
         typed = medium == self._scan and not dotted and rng.chance(0.18)
         hinted = medium == self._screen and rng.chance(0.7)
         size = CAP_HEIGHT if dotted else rng.log_uniform(7.5, 16) if hinted else rng.uniform(14, 24)
+        if kind == "prose" and medium == self._scan and rng.chance(0.45):
+            style = "book"
         letters = "".join(c for c in texts[0] if c.isalpha() and c < "\u0500")[:12] + "a0"
         setter = Typesetter(self.font_pool, rng, "code" if typed else style, letters, size, dotted)
         setter.wobble = rng.random() if typed else 0
@@ -101,7 +103,9 @@ class PageGenerator:
         for _ in range(rng.choice([0, 0, 3, 25])):  # dust
             centre = rng.randrange(ink.shape[1]), rng.randrange(len(ink))
             cv2.circle(ink, centre, round(size * rng.uniform(0, 0.06)), rng.uniform(0.5, 1), -1)
-        threshold = rng.uniform(0.25, 0.6) if rng.chance(0.85) else rng.uniform(0.15, 0.3)
+        threshold = rng.uniform(
+            *rng.choices([(0.15, 0.3), (0.25, 0.6), (0.55, 0.75)], [14, 68, 18])[0]
+        )  # blotted to broken
         if rng.chance(0.1):  # a fax has half as many rows
             coarse = _scaled(ink, 1, rng.uniform(0.5, 0.7)) > threshold
             ink = cv2.resize(coarse.astype(np.float32), ink.shape[::-1], interpolation=cv2.INTER_NEAREST)

@@ -8,6 +8,7 @@ import numpy as np
 
 from wildread.data.rng import Rng
 from wildread.imaging.prepare import Pixels
+from wildread.imaging.region import Box
 from wildread.synth import foreign
 from wildread.synth.faces import CAP_HEIGHT, DotFace, Face, MissingGlyph, OutlineFace
 from wildread.synth.font_survey import Font
@@ -15,9 +16,6 @@ from wildread.synth.fonts import FontPool, has_glyphs
 from wildread.synth.lettering import Placed, extent, scaled, stamp
 from wildread.synth.page_text import GAP, LEADER, SMUDGE
 from wildread.text.alphabet import UNKNOWN
-
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom."""
 
 _TOKENS = re.compile(f"[{GAP}{LEADER} ]|[^{GAP}{LEADER} ]+")
 _KERNED = re.compile(r"[TVWYPF][aeoruy.,A]|[ALK][TVWYvy]|[rvwy][.,]|f[a-z]")

@@ -39,7 +39,7 @@ class _UnsettledMaps(Maps):
         near = Neighbours(self.skipped).near
 
         def is_covered(region: TextRegion) -> bool:
-            around = [self.skipped[n] for n in near(region.outline) if region.height < 1.5 * self.skipped[n].height]
+            around = [self.skipped[n] for n in near(region.bounds) if region.height < 1.5 * self.skipped[n].height]
             return bool(around and np.any([each.contains(region.place(_MIDDLE_LINE)) for each in around], 0).all())
 
         return [detection for detection in super().detections(settled) if not is_covered(detection.region)]

@@ -80,7 +80,7 @@ class Tracker:
         known = [(region, word.text, each) for each in self.live for region, word in each.words] if lines else []
         near = Neighbours([region for region, _, _ in known]).near
         return [
-            list({known[n][2]: 0 for word in line for n in near(word.region.outline) if _agree(word, *known[n][:2])})
+            list({known[n][2]: 0 for word in line for n in near(word.region.bounds) if _agree(word, *known[n][:2])})
             for line in lines
         ]
 

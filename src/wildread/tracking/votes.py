@@ -9,7 +9,7 @@ from wildread.imaging.region import TextRegion
 from wildread.layout.words import PlacedWord
 from wildread.logistic import log_odds, logistic
 from wildread.results import Alternative
-from wildread.spotting.levels import _overlap as overlap
+from wildread.spotting.levels import overlap
 
 WEIGHTS = {"base": 0.63, "best": 0.33, "rivals": -1.72, "views": 1.14, "short": -1.11}
 LINE_WEIGHTS = {"base": -0.74, "words": 0.88}

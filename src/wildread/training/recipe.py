@@ -24,7 +24,7 @@ from pydantic import (
 from wildread.data.label_options import LabelFormat, LabelOptions
 from wildread.errors import RecipeError
 from wildread.evaluation.protocols import Protocol
-from wildread.modelzoo.configs import DetectorConfig, NetworkConfig
+from wildread.modelzoo.configs import NetworkConfig, RecogniserConfig
 from wildread.modelzoo.folder import SHIPPED, ModelFolder, locate
 from wildread.modelzoo.presets import DETECTOR, LINES, PRESETS
 from wildread.synth.generator import check_kinds
@@ -171,8 +171,8 @@ def read_recipe(path: Path) -> Recipe:
         if isinstance(start := settings.get("start"), _Written):
             settings["start"] = str(locate(start, beside=start.folder))
         recipe = Recipe.model_validate(settings)
-        if isinstance(recipe.network(), DetectorConfig) and recipe.data.showings > 1:
-            raise RecipeError("data.showings: only a recogniser can be shown a sample again")
+        if not isinstance(recipe.network(), RecogniserConfig) and recipe.data.showings > 1:
+            raise RecipeError("data.showings: only a word recogniser can be shown a sample again")
     except ValidationError as error:
         keys = [
             "include",

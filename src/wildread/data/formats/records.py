@@ -41,7 +41,9 @@ def _word(fields: Any) -> LabelledWord:
     key = next((key for key in _OUTLINES if key in fields), None) if isinstance(fields, dict) else None
     if not key:
         raise LabelError(f"no outline ({' or '.join(_OUTLINES)})")
-    polygon, ignore = outline(fields[key]), bool(fields.get("ignore") or fields.get("difficult"))
+    points, ignore = fields[key], bool(fields.get("ignore") or fields.get("difficult"))
+    lone = ignore and isinstance(points, list) and len(points) == 1  # Total-Text marks some illegible text by a point
+    polygon = outline(points * 2 if lone else points)
     if "transcription" not in fields:
         return labelled_word(polygon, fields.get("text"), ignore)
     # PPOCRLabel, which always writes `difficult`, starts a box at the corner where the drag began.

@@ -24,7 +24,7 @@ from wildread.training.recipe import DataSettings
 from wildread.training.tasks.recognition.real import RealCrops
 
 _SCENE_KINDS: dict[str, float] = {
-    "word": 44, "phrase": 9, "dots": 4, "display": 11, "plate": 9, "two_rows": 3, "stacked": 2, "turned": 4,
+    "word": 44, "phrase": 9, "dots": 4, "display": 20, "plate": 15, "two_rows": 3, "stacked": 2, "turned": 4,
     "texture": 9, "foreign": 3,
 }  # fmt: skip
 _SCENE_SHARE = 0.24
