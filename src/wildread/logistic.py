@@ -12,3 +12,8 @@ def log_odds(chance: float) -> float:
 def logistic(features: Mapping[str, float], weights: Mapping[str, float]) -> float:
     """A feature that is newer than a model's weights counts for nothing."""
     return 1 / (1 + math.exp(-sum(weight * features[name] for name, weight in weights.items())))
+
+
+def as_confidence(chance: float) -> float:
+    """A chance as results give it: to four places, and never 0, which stands for no text."""
+    return max(round(chance, 4), 1e-4)

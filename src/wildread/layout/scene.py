@@ -7,7 +7,7 @@ from dataclasses import replace
 from wildread.imaging.region import TextRegion, polygon_of
 from wildread.layout.reading_order import arrange
 from wildread.layout.words import PlacedWord, join, split_words
-from wildread.logistic import log_odds, logistic
+from wildread.logistic import as_confidence, log_odds, logistic
 from wildread.results import Reading, Scene
 from wildread.text.alphabet import UNKNOWN
 from wildread.text.scripts import restore_scripts, script_votes, to_classes
@@ -77,7 +77,7 @@ def scene_of(
             whole = PlacedWord(region, replace(reading, polygon=[])).finished(size)
             if len(words) > 1:
                 chance = min(logistic(line_features(words), calibration), *(word.confidence for word in words))
-                whole = replace(whole, confidence=max(round(chance, 4), 1e-4))
+                whole = replace(whole, confidence=as_confidence(chance))
             scene.words.extend(words[n] for n in kept)
             scene.line_numbers.extend([len(scene.lines)] * len(kept))
             scene.lines.append(whole)

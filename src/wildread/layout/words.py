@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wildread.imaging.region import Points, TextRegion, box_corners, polygon_of
+from wildread.logistic import as_confidence
 from wildread.results import Alternative, Char, Reading
 from wildread.text.alphabet import UNKNOWN
 
@@ -94,6 +95,6 @@ def join(words: Sequence[PlacedWord]) -> PlacedWord:
     for (before, left), (after, right) in itertools.pairwise(words):
         gap = np.array([before.top[-1], after.top[0], after.bottom[0], before.bottom[-1]])
         chars += [Char(" ", min(left.confidence, right.confidence), polygon_of(gap)), *right.chars]
-    confidence = max(round(math.prod(word.reading.confidence for word in words), 4), 1e-4)
+    confidence = as_confidence(math.prod(word.reading.confidence for word in words))
     text = "".join(char.text for char in chars)
     return PlacedWord(TextRegion.joining([word.region for word in words]), Reading(text, confidence, [], 0, chars))

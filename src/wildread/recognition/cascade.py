@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from wildread.imaging.prepare import Orientation, Pixels
-from wildread.logistic import logistic
+from wildread.logistic import as_confidence, logistic
 from wildread.recognition import confidence, weighing
 from wildread.recognition.answers import constrained_answers
 from wildread.recognition.decoder import Decoder, Hypotheses
@@ -97,7 +97,7 @@ class CascadeRecogniser:
             return self._from_line(pixels, line, hypotheses.angle, words, constraint, others)
         if constraint or not best.text:
             return self.words.reading(pixels, hypotheses, constraint, best.confidence)
-        best = Alternative(best.text, max(round(best.confidence, 4), 1e-4))
+        best = Alternative(best.text, as_confidence(best.confidence))
         return reading_of(pixels, model, hypotheses, self._written([best, *others]))
 
     def _written(self, others: list[Alternative]) -> list[Alternative]:
@@ -115,7 +115,7 @@ class CascadeRecogniser:
         if not words:
             return Reading("", 0.0, outline_of(pixels))
         text = self.model.written(" ".join(word.text for word in words))
-        chance = max(round(math.prod(word.confidence for word in words), 4), 1e-4)
+        chance = as_confidence(math.prod(word.confidence for word in words))
         others = self._written(_with_one_changed(words, chance) if others is None else others)
         if constraint and (others or constraint.render(text) != text):
             return self._constrained(pixels, line, angle, Alternative(text, chance), constraint)

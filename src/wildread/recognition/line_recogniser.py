@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from wildread.imaging.crop import Crop
-from wildread.logistic import logistic
+from wildread.logistic import as_confidence, logistic
 from wildread.recognition import confidence, weighing
 from wildread.recognition.decoder import Decoder
 from wildread.recognition.line_model import LineModel, LineOutput, Span
@@ -174,6 +174,6 @@ def _split(span: LineWord) -> list[LineWord]:
         part, start = slice(start, start + len(text)), start + len(text) + 1
         others = {each[number]: chance for each, chance in rivals if len(each) == len(texts) and each[number] != text}
         alternatives = [Alternative(*other) for other in sorted(others.items(), key=lambda other: -other[1])]
-        chance = UNKNOWN_CONFIDENCE if UNKNOWN in text else max(round(span.confidence ** (1 / len(texts)), 4), 1e-4)
+        chance = UNKNOWN_CONFIDENCE if UNKNOWN in text else as_confidence(span.confidence ** (1 / len(texts)))
         words += [LineWord(text, chance, span.peaks[part], span.chances[part], alternatives)] * bool(text)
     return words
