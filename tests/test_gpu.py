@@ -12,7 +12,7 @@ from wildread import Reader
 from wildread.modelzoo.presets import PRESETS
 from wildread.nn.build import build
 from wildread.training.optimisers import make_optimisers
-from wildread.training.recipe import DataSettings, OptimiserSettings
+from wildread.training.recipe import Adversarial, DataSettings, OptimiserSettings
 from wildread.training.steps import CudaGraphStepper, Stepper
 from wildread.training.tasks.recognition.batches import batches
 from wildread.training.tasks.recognition.data import TrainingData
@@ -22,13 +22,14 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 
 
 @pytest.mark.parametrize(("preset", "optimiser"), [("vst-compact", "muon"), ("strtrans-compact", "adam")])
-def test_replayed_steps_learn_as_plain_ones_do(preset, optimiser):
+@pytest.mark.parametrize("attack", [Adversarial(), Adversarial(share=0.25)])
+def test_replayed_steps_learn_as_plain_ones_do(preset, optimiser, attack):
     config = replace(PRESETS[preset], band_head=True, buckets=PRESETS[preset].buckets[2:4])
     samples = TrainingData(DataSettings(fonts=[FONTS]), config).samples("a")
     shown, start, curves = list(itertools.islice(batches(samples, config, 16), 6)), build(config).cuda(), []
     for kind in (Stepper, CudaGraphStepper):
         network = copy.deepcopy(start)
-        step = kind(network, make_optimisers(network, OptimiserSettings(name=optimiser)), make_accelerator())
+        step = kind(network, make_optimisers(network, OptimiserSettings(name=optimiser)), make_accelerator(), attack)
         terms = [step(shown[n % 3 :: 3], 1e-3 * (1 - n / 12)) for n in range(12)]
         curves.append([float(each["loss"]) for group in terms for each in group])
         assert step.finite

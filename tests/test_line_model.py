@@ -107,7 +107,7 @@ def test_packed_lines_account_for_every_frame_and_label():
 )  # fmt: skip
 def test_a_label_is_forgiven_only_what_its_set_leaves_out(label, flags, free):
     frames = torch.from_numpy(frames_of(*"é b.")).float().log()[None]
-    batch = LineBatch(None, torch.tensor(MODEL.alphabet.encode(label)), torch.tensor([[12, len(label), *flags]]))
+    batch = LineBatch(None, torch.tensor(MODEL.alphabet.encode(label)), torch.tensor([[12, len(label), *flags]]), None)
     loss = line_losses(frames, batch, Omissions.of(LINES.characters))["ctc"]
     assert loss < 1e-3 if free else loss > 1
 

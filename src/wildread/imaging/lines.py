@@ -19,6 +19,11 @@ def line_width(height: int, width: int, stretch: float = STRETCH) -> int:
 
 def prepare_line(pixels: Pixels, width: int | None = None) -> Pixels:
     """From grey or RGB to float32, with the ink above zero and about unit contrast all along."""
+    return line_and_gains(pixels, width)[0]
+
+
+def line_and_gains(pixels: Pixels, width: int | None = None) -> tuple[Pixels, Pixels]:
+    """The prepared line, and what one more grey level adds to each column between its margins."""
     image = Image.fromarray(pixels).convert("L")
     x = np.asarray(
         image.resize((width or line_width(*pixels.shape[:2]), LINE_HEIGHT), Image.Resampling.BICUBIC), np.float32
@@ -26,10 +31,12 @@ def prepare_line(pixels: Pixels, width: int | None = None) -> Pixels:
     x = x - _running_mean(x.mean(0))
     squares = x * x
     variances = squares.mean(0)
-    x *= 2 / (np.sqrt(_running_mean(variances)) + np.sqrt(variances.mean()) + 4)
+    gains = 2 / (np.sqrt(_running_mean(variances)) + np.sqrt(variances.mean()) + 4)
+    if ((x * squares).sum(0) * gains).sum() <= 0:  # ink is the rarer shade
+        gains = -gains
     padded = np.zeros((LINE_HEIGHT, x.shape[1] + 2 * MARGIN), np.float32)
-    padded[:, MARGIN:-MARGIN] = x if (x * squares).sum() > 0 else -x  # ink is the rarer shade
-    return padded
+    padded[:, MARGIN:-MARGIN] = x * gains
+    return padded, gains
 
 
 def _running_mean(values: Pixels) -> Pixels:

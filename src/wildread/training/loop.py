@@ -33,7 +33,7 @@ class Trainer:
         self.optimisers = make_optimisers(network, recipe.optimiser, dtype)
         self.tally = run.resume(network, self.optimisers)
         self._forget_scores_on_other_sets()
-        self.stepper = stepper_for(network, self.optimisers, accelerator)
+        self.stepper = stepper_for(network, self.optimisers, accelerator, recipe.adversarial)
 
     def _forget_scores_on_other_sets(self) -> None:
         """A run that is over keeps its best weights, though a new release draws other samples."""

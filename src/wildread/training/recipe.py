@@ -24,7 +24,7 @@ from pydantic import (
 from wildread.data.label_options import LabelFormat, LabelOptions
 from wildread.errors import RecipeError
 from wildread.evaluation.protocols import Protocol
-from wildread.modelzoo.configs import NetworkConfig, RecogniserConfig
+from wildread.modelzoo.configs import DetectorConfig, NetworkConfig, RecogniserConfig
 from wildread.modelzoo.folder import SHIPPED, ModelFolder, locate
 from wildread.modelzoo.presets import DETECTOR, LINES, PRESETS
 from wildread.synth.generator import check_kinds
@@ -126,6 +126,11 @@ class OptimiserSettings(Section):
     decay_share: Share = 0.5
 
 
+class Adversarial(Section):
+    share: Share = 0
+    grey_levels: PositiveFloat = 2
+
+
 class Recipe(Section):
     start: str | None = None
     start_parts: tuple[str, ...] = ()
@@ -136,6 +141,7 @@ class Recipe(Section):
     data: DataSettings = DataSettings()
     validation: ValidationSettings = ValidationSettings()
     optimiser: OptimiserSettings = OptimiserSettings()
+    adversarial: Adversarial = Adversarial()
 
     def network(self, stored: NetworkConfig | None = None) -> NetworkConfig:
         """The preset, or else the starting model's network, with the recipe's changes.
@@ -173,6 +179,8 @@ def read_recipe(path: Path) -> Recipe:
         recipe = Recipe.model_validate(settings)
         if not isinstance(recipe.network(), RecogniserConfig) and recipe.data.showings > 1:
             raise RecipeError("data.showings: only a word recogniser can be shown a sample again")
+        if isinstance(recipe.network(), DetectorConfig) and recipe.adversarial.share:
+            raise RecipeError("adversarial: only a recogniser can be trained on adversarial samples")
     except ValidationError as error:
         keys = [
             "include",

@@ -11,11 +11,14 @@ from torch import Tensor
 from wildread.nn.build import Network
 from wildread.nn.recogniser import Recogniser
 from wildread.training.accel.cuda_graphs import CudaGraphed
+from wildread.training.adversarial import Adversary
+from wildread.training.recipe import Adversarial
 from wildread.training.tasks.objective import AnyBatch, objective
 from wildread.training.tasks.recognition.batches import Batch
 
 _MOST_NORM = 5
 Terms = dict[str, Tensor]
+Optimisers = list[torch.optim.Optimizer]
 
 
 class _Taught(torch.nn.Module):
@@ -30,9 +33,10 @@ class _Taught(torch.nn.Module):
 
 
 class Stepper:
-    def __init__(self, network: Network, optimisers: list[torch.optim.Optimizer], accelerator: Accelerator) -> None:
+    def __init__(self, network: Network, optimisers: Optimisers, accelerator: Accelerator, attack: Adversarial) -> None:
         self.network, self.optimisers, self.accelerator = network, optimisers, accelerator
         self.model, self.objective = accelerator.prepare_model(_Taught(network)), objective(network)
+        self.adversary = Adversary(network, attack, accelerator.autocast) if attack.share else None
         self.scaler = accelerator.scaler or torch.amp.GradScaler(enabled=False)
         self.finite = torch.tensor(True, device=accelerator.device)
         """Whether every gradient so far was. Asking makes the host wait for the card."""
@@ -48,7 +52,7 @@ class Stepper:
         return terms
 
     def _add_gradients(self, batch: AnyBatch, weight: float) -> Terms:
-        terms = self.objective(self.model, batch)
+        terms = self.objective(self.model, self.adversary(batch) if self.adversary else batch)
         loss = torch.stack(list(terms.values())).sum()
         self.accelerator.backward(loss * weight)
         return {name: term.detach() for name, term in ({"loss": loss} | terms).items()}
@@ -69,8 +73,8 @@ class Stepper:
 class CudaGraphStepper(Stepper):
     """The same step, from CUDA graphs: one for each bucket's gradients, and one for the optimisers."""
 
-    def __init__(self, network: Network, optimisers: list[torch.optim.Optimizer], accelerator: Accelerator) -> None:
-        super().__init__(network, optimisers, accelerator)
+    def __init__(self, network: Network, optimisers: Optimisers, accelerator: Accelerator, attack: Adversarial) -> None:
+        super().__init__(network, optimisers, accelerator, attack)
         self._rate, self._weight = torch.zeros((), device=accelerator.device), 1.0
         for optimiser in optimisers:
             optimiser.param_groups[0].update(lr=self._rate, capturable=True)
@@ -93,8 +97,8 @@ class CudaGraphStepper(Stepper):
         return {}
 
 
-def stepper_for(network: Network, optimisers: list[torch.optim.Optimizer], accelerator: Accelerator) -> Stepper:
+def stepper_for(network: Network, optimisers: Optimisers, accelerator: Accelerator, attack: Adversarial) -> Stepper:
     """Loss scaling and several processes both need the host to decide things within a step."""
     alone_on_cuda = accelerator.device.type == "cuda" and accelerator.num_processes == 1
     replayable = alone_on_cuda and not accelerator.scaler and isinstance(network, Recogniser)
-    return (CudaGraphStepper if replayable else Stepper)(network, optimisers, accelerator)
+    return (CudaGraphStepper if replayable else Stepper)(network, optimisers, accelerator, attack)

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from wildread.data.rng import Rng
-from wildread.imaging.lines import FRAME_WIDTH, LINE_HEIGHT, MARGIN, STRETCH, line_width, prepare_line
+from wildread.imaging.lines import FRAME_WIDTH, LINE_HEIGHT, MARGIN, STRETCH, line_and_gains, line_width
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import frames_needed
 from wildread.text.alphabet import Alphabet
@@ -27,34 +27,38 @@ class LineBatch(NamedTuple):
     """Every line's classes, end to end."""
     lines: Tensor
     """For each: its frames, up to the next line's; its length; and whether it is spaced, punctuated and accented."""
+    gains: Tensor
+    """(row, column): what one grey level of a line's own pixels is worth in `images`, but for its sign."""
 
 
 def line_batches(samples: Iterator[LineSample], alphabet: Alphabet, rows: int, rng: Rng) -> Iterator[LineBatch]:
-    prepared, waiting = _prepared(samples, rng), list[tuple[Pixels, LineSample]]()
+    prepared, waiting = _prepared(samples, rng), list[tuple[Pixels, Pixels, LineSample]]()
     while True:
         images, targets, lines = np.zeros((rows, LINE_HEIGHT, ROW_WIDTH), np.float32), list[int](), list[list[int]]()
-        for row in images:
+        gains = np.zeros((rows, ROW_WIDTH), np.float32)
+        for row, row_gains in zip(images, gains, strict=True):
             x = 0
             while True:
                 waiting += [next(prepared) for _ in range(_WAITING - len(waiting))]
-                fitting = [n for n, (image, _) in enumerate(waiting) if x + image.shape[1] <= ROW_WIDTH]
+                fitting = [n for n, (image, *_) in enumerate(waiting) if x + image.shape[1] <= ROW_WIDTH]
                 if not fitting:
                     break
-                image, (_, text, *flags) = waiting.pop(fitting[0])
+                image, line_gains, (_, text, *flags) = waiting.pop(fitting[0])
+                row_gains[x + MARGIN :][: len(line_gains)] = line_gains
                 row[:, x : x + image.shape[1]], x = image, x + image.shape[1]
                 targets += alphabet.encode(text)
                 lines.append([image.shape[1] // FRAME_WIDTH, len(text), *flags])
             lines[-1][0] += (ROW_WIDTH - x) // FRAME_WIDTH
-        yield LineBatch(torch.from_numpy(images), torch.tensor(targets, dtype=torch.long), torch.tensor(lines))
+        yield LineBatch(*map(torch.from_numpy, (images, np.array(targets, np.int64), np.array(lines, np.int64), gains)))
 
 
-def _prepared(samples: Iterator[LineSample], rng: Rng) -> Iterator[tuple[Pixels, LineSample]]:
+def _prepared(samples: Iterator[LineSample], rng: Rng) -> Iterator[tuple[Pixels, Pixels, LineSample]]:
     for sample in samples:
         width = line_width(len(sample.image), sample.image.shape[1], STRETCH * rng.log_uniform(0.82, 1.15))
         width = min(width, ROW_WIDTH - 2 * MARGIN)
         if frames_needed(sample.text) <= width // FRAME_WIDTH:
-            image = prepare_line(sample.image, width)
-            yield -image if rng.chance(0.03) else image, sample  # bold ink can be the commoner shade
+            image, gains = line_and_gains(sample.image, width)
+            yield -image if rng.chance(0.03) else image, gains, sample  # bold ink can be the commoner shade
 
 
 def line_losses(frames: Tensor, batch: LineBatch, omissions: Omissions) -> dict[str, Tensor]:
