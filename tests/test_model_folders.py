@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import pickle
 import shutil
 import tomllib
 
@@ -122,3 +123,15 @@ def test_the_packages_metadata_names_every_licence_in_it():
     assert {"Apache-2.0", "OFL-1.1", "Bitstream-Vera", "LicenseRef-SCOWL"} <= set(project["license"].split(" AND "))
     named = {path for pattern in project["license-files"] for path in ROOT.glob(pattern)}
     assert {*ROOT.glob("LICENSE*"), *(ROOT / "src").rglob("LICENSE*")} <= named
+
+
+def test_a_folders_own_detector_is_used_unless_another_is_named(tmp_path):
+    folder = copy_of("vst", tmp_path)
+    assert Reader(folder).settings["detector"] == "detector"
+    own = shutil.copytree(SHIPPED / "detector", folder / "detector")
+    for named, used in ((None, own), ("detector", "detector")):
+        assert pickle.loads(pickle.dumps(Reader(folder, detector=named))).settings["detector"] == used
+    zero_some(own / "detector.onnx")
+    for use in (ModelFolder(folder).check_files, lambda: Reader(folder).read(draw("Garden"))):
+        with pytest.raises(ModelError, match=r"detector\.onnx: damaged"):
+            use()

@@ -15,7 +15,7 @@ from wildread.errors import ImageError, WildreadError
 from wildread.imaging.load import ImageLike, name_of
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import DetectorConfig
-from wildread.modelzoo.folder import ModelFolder
+from wildread.modelzoo.folder import DETECTOR, ModelFolder
 from wildread.parallel import batched_map, usable_cores
 from wildread.recognition.cascade import CascadeRecogniser, CropRecogniser
 from wildread.recognition.loading import open_line_recogniser, open_recogniser, recogniser_folders
@@ -36,7 +36,7 @@ class Reader:
 
     Args:
         model: a shipped model's name, a model folder, or a Hugging Face id.
-        detector: the same, for the model that finds the words in a photo.
+        detector: the same, for the model that finds the words in a photo. By default, the model's own if it has one.
         threads: how many crops to read at once. By default, the cores that the process may use.
         device: "cpu" for ONNX Runtime, or a torch device such as "cuda".
         prior: whether common English words get the benefit of a doubt.
@@ -49,7 +49,7 @@ class Reader:
         self,
         model: str | os.PathLike[str] = "vst",
         *,
-        detector: str | os.PathLike[str] = "detector",
+        detector: str | os.PathLike[str] | None = None,
         threads: int | None = None,
         device: str = "cpu",
         prior: bool = True,
@@ -66,10 +66,12 @@ class Reader:
         letters = None if languages is None else letters_of(languages)
         folder, lines = recogniser_folders(model)
         named = lines if lines and folder.shipped else folder
+        if detector is None:
+            detector = own.path if (own := folder.part(DETECTOR)) else DETECTOR
         self.threads, self.budget = threads or usable_cores(), PixelBudget()
         self._settings: dict[str, Any] = {
             "model": model if named.shipped else named.path,
-            "detector": detector if detector == "detector" else ModelFolder(detector).path,
+            "detector": detector if detector == DETECTOR else ModelFolder(detector).path,
             "threads": threads, "device": device, "prior": prior, "rotate": rotate, "decoding": decoding,
             "languages": languages,
         }  # fmt: skip

@@ -79,7 +79,7 @@ def read_on_cluster(
     """
     import ray
 
-    settings |= {key: _from_anywhere(settings[key]) for key in ("model", "detector") if key in settings}
+    settings |= {key: _from_anywhere(settings[key]) for key in ("model", "detector") if settings.get(key)}
     needs = {"CPU": threads, "GPU": int(settings["device"].startswith("cuda"))}
     capacity = _Capacity(needs, _PATIENCE_SECONDS if can_grow else 0)
     # Ray would end a GPU's worker after each task, and its model with it.

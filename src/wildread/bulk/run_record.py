@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from wildread.files import replacing
-from wildread.modelzoo.folder import locate
+from wildread.modelzoo.folder import LINES, locate
 
 FORMAT = 1
 _MODEL_FILES = (".onnx", ".json", ".gz", ".safetensors")
@@ -103,7 +103,8 @@ def video_line(path: str, rows: int) -> str:
 def _fingerprint(name: str, value: Any) -> Any:
     """A model is known by its content, wherever it lies. A lexicon may be private, so only its hash is kept."""
     if name in ("model", "detector"):
-        files = sorted(file for file in locate(value).iterdir() if file.suffix in _MODEL_FILES)
+        folder = locate(value)
+        files = sorted(file for file in [*folder.iterdir(), *folder.glob(f"{LINES}/*")] if file.suffix in _MODEL_FILES)
         content = b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files)
     elif len(content := json.dumps(value, default=str).encode()) <= _LONGEST_SHOWN and not (
         name == "lexicon" and value

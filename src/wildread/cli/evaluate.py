@@ -32,7 +32,7 @@ def evaluate(
     pattern: options.Pattern = None,
     lexicon: options.Lexicon = None,
     model: options.Model = "vst",
-    detector: options.Detector = "detector",
+    detector: options.Detector = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
     prior: options.Prior = True,

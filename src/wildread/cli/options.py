@@ -13,7 +13,14 @@ _MODEL, _CONSTRAINTS = "Model", "Constraints"
 Model = Annotated[
     str, Option(help="A shipped model's name, a model folder, or owner/name on Hugging Face.", rich_help_panel=_MODEL)
 ]
-Detector = Annotated[str, Option(help="The model that finds the words in a photo.", rich_help_panel=_MODEL)]
+Detector = Annotated[
+    str | None,
+    Option(
+        help="The model that finds the words in a photo.",
+        show_default="the model's own, or else the shipped one",
+        rich_help_panel=_MODEL,
+    ),
+]
 Threads = Annotated[
     int | None,
     Option(min=1, help="Images to read at once.", show_default="the usable cores", rich_help_panel=_MODEL),

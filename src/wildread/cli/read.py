@@ -55,7 +55,7 @@ def read(
     pattern: options.Pattern = None,
     lexicon: options.Lexicon = None,
     model: options.Model = "vst",
-    detector: options.Detector = "detector",
+    detector: options.Detector = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
     prior: options.Prior = True,

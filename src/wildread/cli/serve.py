@@ -27,7 +27,7 @@ def serve(
             rich_help_panel="Model",
         ),
     ] = None,
-    detector: options.Detector = "detector",
+    detector: options.Detector = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
     prior: options.Prior = True,

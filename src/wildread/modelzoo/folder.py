@@ -17,6 +17,8 @@ Kind = TypeVar("Kind", bound=Config)
 FORMAT = 1
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
 CONFIG, WEIGHTS, WORDS, CARD = checksums.CONFIG, "model.safetensors", "words.tsv.gz", "README.md"
+LINES, DETECTOR = PARTS = "lines", "detector"
+"""The subfolders in which a recogniser's folder may hold the rest of a reader."""
 _NO_HISTORY = {"samples": 0, "hours": 0, "real_sets": [], "credit": ""}
 _DEFAULTS = ("vst", "detector")
 """These work wherever a program runs, so the working folder is never looked at for them."""
@@ -99,6 +101,12 @@ class ModelFolder:
     def check_files(self) -> None:
         for name in self.checksums.keys() - {CONFIG}:
             self.file(name)
+        for part in filter(None, map(self.part, PARTS)):
+            part.check_files()
+
+    def part(self, name: str) -> "ModelFolder | None":
+        """Its own line recogniser or detector."""
+        return ModelFolder(self.path / name) if (self.path / name).is_dir() else None
 
     def _existing(self, name: str) -> Path:
         if not (self.path / name).is_file():

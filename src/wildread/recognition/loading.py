@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from wildread.backends.opening import open_backend
 from wildread.modelzoo.configs import LineConfig, RecogniserConfig
-from wildread.modelzoo.folder import CONFIG, SHIPPED, ModelFolder
+from wildread.modelzoo.folder import LINES, SHIPPED, ModelFolder
 from wildread.recognition import confidence
 from wildread.recognition.line_model import LineModel
 from wildread.recognition.line_recogniser import UNFITTED, LineRecogniser
@@ -22,8 +22,7 @@ def recogniser_folders(model: str | os.PathLike[str]) -> tuple[ModelFolder, Mode
     folder = ModelFolder(model)
     if isinstance(folder.network, LineConfig):
         return ModelFolder("vst"), folder
-    lines = (SHIPPED if folder.shipped else folder.path) / "lines"
-    return folder, ModelFolder(lines) if folder.shipped or (lines / CONFIG).exists() else None
+    return folder, ModelFolder(SHIPPED / LINES) if folder.shipped else folder.part(LINES)
 
 
 def open_recogniser(

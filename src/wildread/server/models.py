@@ -24,7 +24,7 @@ class Models:
         self,
         named: Sequence[str | os.PathLike[str]] = ("vst",),
         *,
-        detector: str | os.PathLike[str] = "detector",
+        detector: str | os.PathLike[str] | None = None,
         threads: int | None = None,
         device: str = "cpu",
         prior: bool = True,
