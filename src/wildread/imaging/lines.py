@@ -1,5 +1,7 @@
 """A line's pixels as the line recogniser takes them. Training and reading share this."""
 
+import math
+
 import numpy as np
 from PIL import Image
 
@@ -14,7 +16,8 @@ _REACH = 48
 
 
 def line_width(height: int, width: int, stretch: float = STRETCH) -> int:
-    return max(round(width * LINE_HEIGHT / height * stretch / FRAME_WIDTH), 3) * FRAME_WIDTH
+    """A short crop is widened most, as its characters may be narrow, and few frames cost little."""
+    return round(math.hypot(width / height, 1) * LINE_HEIGHT * stretch / FRAME_WIDTH) * FRAME_WIDTH
 
 
 def prepare_line(pixels: Pixels, width: int | None = None) -> Pixels:

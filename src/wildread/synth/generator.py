@@ -25,7 +25,7 @@ from wildread.synth.text_sampler import TextSampler
 from wildread.text.alphabet import UNKNOWN
 from wildread.text.symmetry import shows_its_way_up
 
-GENERATOR_VERSION = 3
+GENERATOR_VERSION = 4
 """Raise this when drawn samples change, so that a run's scores on the old ones aren't compared with new ones."""
 
 SHARES = {
@@ -177,13 +177,18 @@ class Generator:
 
     def _display(self) -> Sample:
         rng, text = self.rng, self.sampler.display()
-        lettering = setting.compose(setting.set_row(SegmentFace(rng), text), len(text))
-        if rng.chance(0.3):
+        face = SegmentFace(rng)
+        lettering = setting.compose(setting.set_row(face, text), len(text))
+        if rng.chance(0.3):  # another reading, or a unit
+            other = setting.set_row(face, self.sampler.display(), scale=rng.uniform(0.3, 0.7))
+            setting.add_row(lettering, other, rng.chance(0.5), rng.uniform(3, 9), rng.uniform(-20, 20))
+        if rng.chance(0.4):
             setting.add_rules(lettering, rng)
         pose = Pose(
-            turn=rng.gauss(0, rng.choice([0.04, 0.5 / len(text)])),
-            slant=rng.uniform(-0.02, 0.2),
-            stretch=rng.uniform(0.7, 1.1),
+            turn=rng.gauss(0, rng.choice([0.04, 0.6 / len(text)])),
+            rise=rng.gauss(0, 0.06),
+            slant=rng.uniform(-0.05, 0.22),
+            stretch=rng.log_uniform(0.55, 1.1),
             margin=rng.choice([0.15, 0.4]),
         )
         shot = shoot(lettering, pose, rng)

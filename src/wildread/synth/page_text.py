@@ -86,11 +86,11 @@ class PageText:
             return rng.choice(
                 [jumble, self.sampler.european_word()] if len(rare) > 20 else [self.sampler.european_word()]
             )
-        if kind < 0.3:
-            return SMUDGE + self.sampler.word()
-        if kind < 0.55:
+        if kind < 0.33:
+            return SMUDGE + rng.choice([self.sampler.word, self.sampler.word, self._short])().ljust(3, "o")
+        if kind < 0.53:
             return foreign.word(rng)
-        return self.sampler.with_unknown_glyph() if kind < 0.75 else rng.choice(EUROPEAN_CHARACTERS[1:])
+        return self.sampler.with_unknown_glyph() if kind < 0.83 else rng.choice(EUROPEAN_CHARACTERS[1:])
 
     def _dressed(self, word: str) -> str:
         return self.rng.choice(_DRESSINGS.split()).replace("#", word)

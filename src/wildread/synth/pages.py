@@ -56,14 +56,17 @@ class PageGenerator:
         typed = medium == self._scan and not dotted and rng.chance(0.18)
         hinted = medium == self._screen and rng.chance(0.7)
         size = CAP_HEIGHT if dotted else rng.log_uniform(7.5, 16) if hinted else rng.uniform(14, 24)
-        if kind == "prose" and medium == self._scan and rng.chance(0.45):
+        if kind == "prose" and medium == self._scan and rng.chance(0.55):
             style = "book"
         letters = "".join(c for c in texts[0] if c.isalpha() and c < "\u0500")[:12] + "a0"
         setter = Typesetter(self.font_pool, rng, "code" if typed else style, letters, size, dotted)
         setter.wobble = rng.random() if typed else 0
         page = setter.page(texts, rng.uniform(*rng.choices([(1.5, 2.2), (2, 3.4), (3.4, 7)], [62, 31, 7])[0]))
 
-        pixels = medium(page.pixels * np.float32(1 / 255), size)
+        ink = page.pixels * np.float32(1 / 255)
+        if style == "book" and not (typed or dotted) and rng.chance(0.4):
+            ink = self._without_hairlines(ink, size)
+        pixels = medium(ink, size)
         if not hinted and rng.chance(0.6 if kind == "receipt" or dotted else 0.15):
             stretch = rng.log_uniform(0.62, 1.25) if rng.chance(0.85) else rng.log_uniform(0.5, 1.9)
             pixels = _scaled(pixels, stretch, 1)
@@ -79,6 +82,12 @@ class PageGenerator:
         height, width = like.shape
         coarse = self.rng.noise(int(height / (down or across)) + 2, int(width / across) + 2)[..., 0]
         return cv2.resize(coarse, (width, height))
+
+    def _without_hairlines(self, ink: Pixels, size: float) -> Pixels:
+        """Old type has heavy stems, and its thinnest strokes fade here and there."""
+        stems = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((3, 2), np.uint8), anchor=(0, 1))
+        kept = (self._field(ink, 0.4 * size) * 0.3 + self.rng.uniform(0.5, 0.95)).clip(0, 1)
+        return np.maximum(cv2.dilate(stems, np.ones((1, self.rng.randint(1, 2)), np.uint8)), ink * kept)
 
     def _screen(self, ink: Pixels, size: float) -> Pixels:
         rng = self.rng

@@ -291,7 +291,7 @@ class TextSampler:
 
     def display(self) -> str:
         rng = self.rng
-        decimal = f"{self._digits(1, rng.choice([2, 2, 4]))}.{self._digits(1, rng.choice([1, 1, 2]))}"
+        decimal = f"{self._digits(1, rng.choice([2, 2, 2, 4]))}.{self._digits(1, rng.choice([1, 1, 2]))}"
         clock = f"{rng.randrange(24)}:{rng.randrange(60):02}"
         return rng.choice([self._digits(1, 3), self._digits(2, 7), decimal, decimal, decimal, clock, f"-{decimal}"])
 
