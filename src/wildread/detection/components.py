@@ -1,20 +1,19 @@
 """Connected components, by joining the runs of each row to those of the next."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
+from wildread.imaging.neighbours import ranges
 from wildread.imaging.prepare import Pixels
 
 
-def components(mask: Pixels) -> Iterator[tuple[Pixels, Pixels]]:
-    """The rows and columns of each 4-connected component's cells. Both the components and their cells go row by row."""
+def components(mask: Pixels) -> tuple[Pixels, Pixels, Pixels]:
+    """The rows and columns of the cells, one 4-connected component after another; and where each component starts."""
     stride = mask.shape[1] + 1  # with a blank column, so that no run goes on to the next row
     flat = np.zeros(len(mask) * stride + 1, bool)
     flat[1:].reshape(-1, stride)[:, :-1] = mask
     starts, stops = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T
     first, last = stops.searchsorted(starts + stride, "right"), starts.searchsorted(stops + stride)
-    upper, lower = np.arange(len(starts)).repeat(last - first), _ranges(first, last)
+    upper, lower = np.arange(len(starts)).repeat(last - first), ranges(first, last)
 
     roots = np.arange(len(starts))
     while (apart := roots[upper] != roots[lower]).any():
@@ -24,11 +23,6 @@ def components(mask: Pixels) -> Iterator[tuple[Pixels, Pixels]]:
             roots = jumped
 
     order = roots.argsort(kind="stable")
-    for runs in np.split(order, np.flatnonzero(np.diff(roots[order])) + 1) if len(order) else []:
-        yield np.divmod(_ranges(starts[runs], stops[runs]), stride)
-
-
-def _ranges(starts: Pixels, stops: Pixels) -> Pixels:
-    """The numbers of each range, one range after another."""
-    lengths = stops - starts
-    return np.asarray(np.arange(lengths.sum()) + (stops - lengths.cumsum()).repeat(lengths))
+    lengths, firsts = (stops - starts)[order], np.flatnonzero(np.diff(roots[order], prepend=-1))
+    rows = (starts[order] // stride).repeat(lengths)
+    return rows, ranges(starts[order], stops[order]) - rows * stride, (lengths.cumsum() - lengths)[firsts]

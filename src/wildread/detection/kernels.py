@@ -4,6 +4,7 @@ The core map, at half size, marks each word shrunk so that neighbours don't touc
 gives the word's height and the lean of its upright strokes, so that growing a core inverts the shrinking exactly.
 """
 
+import cmath
 import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -79,38 +80,48 @@ def grow_kernels(
     kernel: Pixels, shape: Pixels, least_score: float = 0, least_height: float = 0, settled: Pixels | None = None
 ) -> Iterator[Detection]:
     """`kernel` holds chances in uint8. One that lies mostly in the mask `settled` is passed over."""
-    for rows, columns in components(kernel > int(255 * _THRESHOLD)):
-        if (area := len(rows)) < 3 or (settled is not None and settled[rows, columns].sum() > _MOSTLY * area):
-            continue
-        chances = kernel[rows, columns] / 255
-        if (score := float(chances.mean())) < least_score:
-            continue
-        size, cosine, sine = shape[:, rows // 2, columns // 2] @ chances / chances.sum()
+    rows, columns, starts = components(kernel > int(255 * _THRESHOLD))
+    if not len(starts):
+        return
+    chances, areas = kernel[rows, columns] / 255, np.diff(starts, append=len(rows))
+    masses = np.add.reduceat(chances, starts)
+    kept = (areas >= 3) & (masses >= least_score * areas)
+    if settled is not None:
+        kept &= np.add.reduceat(settled[rows, columns], starts, dtype=int) <= _MOSTLY * areas
+    for start, area, mass in zip(*(each[kept].tolist() for each in (starts, areas, masses)), strict=True):
+        cells = slice(start, start + area)
+        y, x, weights = rows[cells], columns[cells], chances[cells] / chances[cells].sum()
+        size, cosine, sine = (shape[:, y // 2, x // 2] @ weights).tolist()
         lean, tallness = math.atan2(sine, cosine) / 2, _USUAL_HEIGHT * math.exp(min(size, 2))
         if tallness >= least_height and 4 * area > 0.06 * tallness**2:
-            points = np.stack([columns, rows], 1) * 2.0 + 1
-            region = _region_through(points, chances, tallness, np.array([math.sin(lean), math.cos(lean)]))
-            yield Detection(region, score)
+            points = (x + 1j * y) * 2 + (1 + 1j)
+            yield Detection(_region_through(points, weights, tallness, cmath.rect(1, -lean)), mass / area)
 
 
-def _region_through(points: Points, weights: Points, height: float, down: Points) -> TextRegion:
-    centre = weights @ points / weights.sum()
-    points, along = points - centre, np.array([down[1], -down[0]])
-    spreads, axes = np.linalg.eigh((points.T * weights) @ points / weights.sum())
-    if 12 * spreads[1] > max(height**2, 36 * spreads[0]) or 12 * spreads[1] > 4 * height**2:  # its own way is plain
-        along = axes[:, 1] * (1 if axes[0, 1] >= 0 else -1)
-    normal = np.array([-along[1], along[0]])
-    u, v = points @ along, points @ normal
-    if (span := np.ptp(u)) > 2 * height:
-        curve = np.polynomial.Polynomial.fit(u, v, 2 if span < 5 * height else 4, w=weights)
-        if np.ptp(curve(u)) > 0.25 * height:
-            return _curved(np.stack([u, v], 1), curve, height).moved(np.array([along, normal]), centre)
+def _region_through(points: Pixels, weights: Pixels, height: float, upright: complex) -> TextRegion:
+    """Points are complex numbers, and `upright` is the way that the text would run if its strokes didn't lean."""
+    centre = complex(weights @ points)
+    points, along = points - centre, upright
+    square, spread = complex(weights @ points**2), float(weights @ (points.real**2 + points.imag**2))
+    most, least = (spread + abs(square)) / 2, (spread - abs(square)) / 2  # the variances along its own axes
+    if 12 * most > max(height**2, 36 * least) or 12 * most > 4 * height**2:  # its own way is plain
+        along = cmath.rect(1, cmath.phase(square) / 2)
+    points = points / along
+    u, v, first, last = points.real, points.imag, points.real.min(), points.real.max()
+    if (span := last - first) > 2 * height:
+        powers = np.vander((2 * u - first - last) / span, 3 if span < 5 * height else 5, increasing=True)
+        weighted = powers.T * (weights / weights.max()) ** 2
+        terms = np.linalg.solve(weighted @ powers + 1e-9 * np.eye(len(weighted)), weighted @ v)
+        if np.ptp(powers @ terms) > 0.25 * height:
+            frame = np.array([[along.real, along.imag], [-along.imag, along.real]])
+            curve = np.polynomial.Polynomial(terms, (first, last))
+            return _curved(np.stack([u, v], 1), curve, height).moved(frame, (centre.real, centre.imag))
 
-    lean = float(np.clip(math.atan(down @ along / (down @ normal + 1e-9)), -_MOST_LEAN, _MOST_LEAN))
-    stroke = (normal * math.cos(lean) + along * math.sin(lean)) * height / 2
-    u = u - v * math.tan(lean)
-    ends = centre + np.outer([u.min() - 0.5 - _ENDS * height, u.max() + 0.5 + _ENDS * height], along)
-    return TextRegion(ends - stroke, ends + stroke)
+    askew = upright / along
+    lean = min(max(math.atan(-askew.imag / (askew.real + 1e-9)), -_MOST_LEAN), _MOST_LEAN)
+    stroke, u = along * cmath.rect(height / 2, math.pi / 2 - lean), u - v * math.tan(lean)
+    ends = (centre + float(end) * along for end in (u.min() - 0.5 - _ENDS * height, u.max() + 0.5 + _ENDS * height))
+    return TextRegion.of_rungs([(end - stroke, end + stroke) for end in ends])
 
 
 def _curved(points: Points, curve: np.polynomial.Polynomial, height: float) -> TextRegion:

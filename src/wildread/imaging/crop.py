@@ -13,6 +13,12 @@ _FLAT = 6
 """Grey levels within which a background counts as one colour."""
 
 
+def place_through(regions: list[TextRegion], shares: ArrayLike) -> Points:
+    """As `Crop.place`, from a crop's `regions` alone."""
+    points = regions[0].place(shares)
+    return place_through(regions[1:], points.clip(0, 1)) if regions[1:] else points
+
+
 @dataclass(frozen=True)
 class Crop:
     """Pixels, and the region that they show."""
@@ -41,8 +47,12 @@ class Crop:
 
     def place(self, shares: ArrayLike) -> Points:
         """Where points, given as shares of the width and height, lie in the user's image."""
-        points = self.region.place(shares)
-        return self.source.place(points.clip(0, 1)) if self.source else points
+        return place_through(self.regions, shares)
+
+    @property
+    def regions(self) -> list[TextRegion]:
+        """Its own, and then those of its sources."""
+        return [self.region, *(self.source.regions if self.source else [])]
 
     def cut(self, left: int, top: int, right: int, bottom: int) -> "Crop":
         left, top, right, bottom = max(left, 0), max(top, 0), min(right, self.width), min(bottom, self.height)

@@ -45,6 +45,10 @@ def prepare(crop: Pixels, bucket: Bucket) -> Pixels:
     return resized(crop, bucket.width, bucket.height)
 
 
+def sum_of_channels(pixels: Pixels) -> Pixels:
+    return np.asarray(pixels[..., 0].astype(np.int16) + pixels[..., 1] + pixels[..., 2])
+
+
 def resized(pixels: Pixels, width: int, height: int) -> Pixels:
     image = Image.fromarray(pixels)
     smaller = min(image.width, width), min(image.height, height)

@@ -1,12 +1,12 @@
 """Words into lines, and lines into the order that a person reads them in."""
 
-import math
+import cmath
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from wildread.imaging.neighbours import Neighbours
+from wildread.imaging.neighbours import pairs_within
 from wildread.imaging.region import TextRegion
 from wildread.imaging.tilt import page_tilt
 
@@ -23,15 +23,12 @@ def arrange(regions: Sequence[TextRegion]) -> list[list[int]]:
     """The lines in order, each as the numbers of its words in order. Notes that run across the rest come last."""
     if not regions:
         return []
-    tilt, lines = page_tilt(regions), []
-    level = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
+    level, lines = cmath.rect(1, -page_tilt(regions)), []
     for words in chains(regions):
-        points = np.vstack([regions[word].outline for word in words]) @ level
-        middle = float(np.mean([(regions[word].outline @ level)[:, 1].mean() for word in words]))
-        lines.append(
-            _Line(words, points[:, 0].min(), points[:, 0].max(), middle, max(regions[w].height for w in words))
-        )
-    across = [len(line.words) > 1 and abs(regions[line.words[0]].way @ level[:, 0]) < 0.5 for line in lines]
+        points = [point * level for word in words for rung in regions[word].rungs for point in rung]
+        xs, middle = [point.real for point in points], sum(points).imag / len(points)
+        lines.append(_Line(words, min(xs), max(xs), middle, max(regions[word].height for word in words)))
+    across = [len(line.words) > 1 and abs((regions[line.words[0]].heading * level).real) < 0.5 for line in lines]
     body, notes = ([line for line, crosses in zip(lines, across, strict=True) if crosses == note] for note in (0, 1))
     return [line.words for line in _in_order(body) + _in_order(notes)]
 
@@ -55,20 +52,21 @@ def _links(regions: Sequence[TextRegion], widest_gap: float) -> list[tuple[float
     """For each region that may follow another: how far off it is, the numbers of both, and the gap in heights."""
     if len(regions) < 2:
         return []
-    edges = np.array([region.top[[0, 1, -2, -1]] + region.bottom[[0, 1, -2, -1]] for region in regions]) / 2
+    points = np.array([[sum(region.rungs[n]) for n in (0, 1, -2, -1)] for region in regions]) / 2
     heights, lengths = np.array([(region.height, region.length) for region in regions]).T
-    reach, neighbours = (widest_gap * _MOST_UNEQUAL * heights)[:, None], Neighbours(regions)
-    boxes = np.hstack([edges[:, 3] - reach, edges[:, 3] + reach]).tolist()
-    pairs = [(one, other) for one, box in enumerate(boxes) for other in neighbours.near(box) if other != one]
-    one, other = np.array(pairs, int).reshape(-1, 2).T
+    reach = (max(widest_gap, 1) + 0.45) * np.minimum(_MOST_UNEQUAL * heights, heights.max())
+    one, other = pairs_within(points[:, 3], reach, points[:, 0])
+    near = abs(points[other, 0] - points[one, 3]) < (max(widest_gap, 1) + 0.45) * np.maximum(
+        heights[one], heights[other]
+    )
+    one, other = one[near & (one != other)], other[near & (one != other)]
 
-    points = edges @ [1, 1j]  # as complex numbers, a product turns one by another
     steps = points[:, 1::2] - points[:, ::2] + 1e-9
     onward, way = (steps / abs(steps))[other, 0], (steps / abs(steps))[one, 1]
-    low, high = np.sort([heights[one], heights[other]], 0)
+    low, high = np.minimum(heights[one], heights[other]), np.maximum(heights[one], heights[other])
     # A short word's own direction is unsure.
     mean_way = way * np.minimum(lengths[one], 4 * high) + onward * np.minimum(lengths[other], 4 * high)
-    offset = (points[other, 0] - points[one, 3]) * np.exp(-1j * np.angle(mean_way))
+    offset = (points[other, 0] - points[one, 3]) * mean_way.conj() / (abs(mean_way) + 1e-12)  # turned by it
     ahead, aside = offset.real, abs(offset.imag)
     overlap = np.minimum(high, 0.5 * np.minimum(lengths[one], lengths[other]))
     alike = (high <= _MOST_UNEQUAL * low) & ((way * onward.conj()).real >= 0.7)

@@ -8,9 +8,10 @@ from wildread.imaging.region import TextRegion, polygon_of
 from wildread.layout.reading_order import arrange
 from wildread.layout.words import PlacedWord, join, split_words
 from wildread.logistic import as_confidence, log_odds, logistic
-from wildread.results import Reading, Scene
+from wildread.results import Char, Reading, Scene
+from wildread.results.reading import revised
 from wildread.text.alphabet import UNKNOWN
-from wildread.text.scripts import restore_scripts, script_votes, to_classes
+from wildread.text.scripts import LATIN, restore_scripts, script_votes, to_classes
 
 Lines = list[list[PlacedWord]]
 UNFITTED = {"base": 0.0, "words": 1.0, "length": 0.0}
@@ -35,18 +36,25 @@ def lay_out(spotted: list[PlacedWord]) -> tuple[Lines, list[TextRegion]]:
 
 def in_their_scripts(lines: Lines, scripts: Collection[str]) -> Lines:
     """Look-alike letters take the script of their word, their line or their page."""
+    if LATIN in scripts and all(
+        each.text.isascii() for line in lines for _, r in line for each in (r, *r.alternatives)
+    ):
+        return lines
     page = script_votes(w.reading.text for line in lines for w in line if w.reading.confidence >= _VOTING_CONFIDENCE)
 
     def rewritten(word: PlacedWord, text: str, line: list[str]) -> PlacedWord:
         reading = word.reading
         if text == reading.text and all(other.text.isascii() for other in reading.alternatives):
             return word
-        chars = [replace(char, text=letter) for char, letter in zip(reading.chars, text, strict=True)]
+
+        def chars() -> list[Char]:
+            return [replace(char, text=letter) for char, letter in zip(reading.chars, text, strict=True)]
+
         others = [
             replace(other, text=restore_scripts([to_classes(other.text), *line], page, scripts)[0])
             for other in reading.alternatives
         ]
-        return word._replace(reading=replace(reading, text=text, chars=chars, alternatives=others))
+        return word._replace(reading=revised(reading, chars, text=text, alternatives=others))
 
     def restored(line: list[PlacedWord]) -> list[PlacedWord]:
         classes = [to_classes(word.reading.text) for word in line]
@@ -70,14 +78,14 @@ def scene_of(
     scene = Scene([], [], [], size, unread=[polygon_of(region.outline.clip(0, size)) for region in unread])
     for line in lines:
         words = [word.finished(size) for word in line]
-        words = [word if word.confidence else replace(word, confidence=1e-4) for word in words]
+        words = [word if word.confidence else revised(word, confidence=1e-4) for word in words]
         scene.unread.extend(word.polygon for word in words if word.confidence < min_confidence)
         if kept := [n for n, word in enumerate(words) if word.confidence >= min_confidence]:
             region, reading = join([line[n] for n in kept])
-            whole = PlacedWord(region, replace(reading, polygon=[])).finished(size)
+            whole = PlacedWord(region, revised(reading, polygon=[])).finished(size)
             if len(words) > 1:
                 chance = min(logistic(line_features(words), calibration), *(word.confidence for word in words))
-                whole = replace(whole, confidence=as_confidence(chance))
+                whole = revised(whole, confidence=as_confidence(chance))
             scene.words.extend(words[n] for n in kept)
             scene.line_numbers.extend([len(scene.lines)] * len(kept))
             scene.lines.append(whole)

@@ -11,6 +11,7 @@ import numpy as np
 from wildread.imaging.region import Points, TextRegion, box_corners, polygon_of
 from wildread.logistic import as_confidence
 from wildread.results import Alternative, Char, Reading
+from wildread.results.reading import revised
 from wildread.text.alphabet import UNKNOWN
 
 
@@ -26,11 +27,15 @@ class PlacedWord(NamedTuple):
         return self.reading.confidence * len(self.reading.text.replace(" ", ""))
 
     def with_chars_at(self, place: Callable[[Points], Points]) -> "PlacedWord":
-        chars = self.reading.chars
-        polygon = self.reading.polygon and polygon_of(place(np.array(self.reading.polygon)))
-        corners = place(np.reshape([char.polygon for char in chars], (-1, 2))).reshape(-1, 4, 2)
-        moved = [Char(c.text, c.confidence, polygon_of(p)) for c, p in zip(chars, corners, strict=True)]
-        return PlacedWord(self.region, replace(self.reading, chars=moved, polygon=polygon))
+        """`place` must hold no image."""
+        reading = self.reading
+
+        def chars() -> list[Char]:
+            corners = polygon_of(place(np.reshape([char.polygon for char in reading.chars], (-1, 2))))
+            return [Char(c.text, c.confidence, corners[4 * n : 4 * n + 4]) for n, c in enumerate(reading.chars)]
+
+        polygon = reading.polygon and polygon_of(place(np.array(reading.polygon)))
+        return PlacedWord(self.region, revised(reading, chars, polygon=polygon))
 
     def moved(self, linear: Points, shift: Points) -> "PlacedWord":
         return PlacedWord(self.region.moved(linear, shift), self.reading).with_chars_at(
@@ -43,14 +48,14 @@ class PlacedWord(NamedTuple):
         chance = max(round(reading.confidence * share, 4), min(reading.confidence, 1e-4))
         left = min(share, (1 - chance) / (1.0001 - reading.confidence))  # the rivals share what doubt is left
         others = [Alternative(other.text, round(other.confidence * left, 4)) for other in reading.alternatives]
-        return PlacedWord(self.region, replace(reading, confidence=chance, alternatives=others))
+        return PlacedWord(self.region, revised(reading, confidence=chance, alternatives=others))
 
     def finished(self, size: tuple[int, int]) -> Reading:
         left, top, right, bottom = self.region.bounds
         room = min(left, top, size[0] - right, size[1] - bottom)
         word = self if room > self.region.height else self.with_chars_at(lambda points: points.clip(0, size))
         polygon = word.reading.polygon or polygon_of(self.region.outline.clip(0, size))
-        return replace(word.reading, polygon=polygon, angle=90 * self.region.rotation)
+        return revised(word.reading, polygon=polygon, angle=90 * self.region.rotation)
 
 
 def unread(region: TextRegion) -> PlacedWord:
@@ -91,10 +96,14 @@ def join(words: Sequence[PlacedWord]) -> PlacedWord:
     """Neighbours as one, with a space between."""
     if len(words) == 1:
         return words[0]
-    chars = list(words[0].reading.chars)
-    for (before, left), (after, right) in itertools.pairwise(words):
-        gap = np.array([before.top[-1], after.top[0], after.bottom[0], before.bottom[-1]])
-        chars += [Char(" ", min(left.confidence, right.confidence), polygon_of(gap)), *right.chars]
+
+    def chars() -> list[Char]:
+        made = list(words[0].reading.chars)
+        for (before, left), (after, right) in itertools.pairwise(words):
+            gap = np.array([before.top[-1], after.top[0], after.bottom[0], before.bottom[-1]])
+            made += [Char(" ", min(left.confidence, right.confidence), polygon_of(gap)), *right.chars]
+        return made
+
     confidence = as_confidence(math.prod(word.reading.confidence for word in words))
-    text = "".join(char.text for char in chars)
-    return PlacedWord(TextRegion.joining([word.region for word in words]), Reading(text, confidence, [], 0, chars))
+    reading = revised(Reading(" ".join(word.reading.text for word in words), confidence, []), chars)
+    return PlacedWord(TextRegion.joining([word.region for word in words]), reading)

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
+from functools import partial
 
 from wildread.imaging.prepare import Orientation, Pixels
 from wildread.logistic import as_confidence, logistic
@@ -17,6 +16,7 @@ from wildread.recognition.line_words import LineWord, chars_of, word_inks
 from wildread.recognition.recogniser import TextRecogniser, outline_of, reading_of, text_crop
 from wildread.recognition.weighing import Candidates, SecondOpinion
 from wildread.results import Alternative, Reading
+from wildread.results.reading import revised
 from wildread.text.alphabet import UNKNOWN
 from wildread.text.constraints import Constraint
 
@@ -121,9 +121,8 @@ class CascadeRecogniser:
             return self._constrained(pixels, line, angle, Alternative(text, chance), constraint)
         edges = [edge for ink in word_inks(line, words) for edge in ink.edges]
         chances = [each for word in words for each in (*word.chances, word.confidence)][:-1]
-        tops, bottoms = (line.crop.place(np.column_stack([edges, np.full(len(edges), down)])) for down in (0, 1))
-        chars = chars_of(LineWord(text, chance, [], chances, []), tops, bottoms)
-        return Reading(text, chance, outline_of(pixels, angle), angle, chars, others)
+        chars = partial(chars_of, LineWord(text, chance, [], chances, []), line.crop.region, edges)
+        return revised(Reading(text, chance, outline_of(pixels, angle), angle, [], others), chars)
 
     def _constrained(
         self, pixels: Pixels, line: LineOutput, angle: int, free: Alternative, constraint: Constraint

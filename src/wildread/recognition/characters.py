@@ -2,10 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 
-from wildread.imaging.region import polygon_of
+from wildread.imaging.crop import place_through
+from wildread.imaging.region import TextRegion, polygon_of
 from wildread.recognition.model import CtcModel, ModelOutput
-from wildread.results import Char
+from wildread.results import Char, Polygon
 from wildread.text.ctc import align
 
 
@@ -35,8 +38,8 @@ def with_case(model: CtcModel, output: ModelOutput, texts: list[str]) -> list[st
     ]
 
 
-def place_characters(model: CtcModel, output: ModelOutput, text: str, confidence: float) -> list[Char]:
-    """A box reaches halfway to each neighbour, and spans the height of its row."""
+def place_characters(model: CtcModel, output: ModelOutput, text: str, confidence: float) -> Callable[[], list[Char]]:
+    """What makes the characters. A box reaches halfway to each neighbour, and spans the height of its row."""
     classes = _classes(model, text)
     (peaks,) = _peaks(model, output, [text])
     cells = [output.cells[peak] for peak in peaks]
@@ -52,6 +55,10 @@ def place_characters(model: CtcModel, output: ModelOutput, text: str, confidence
         # A character is right at least as often as the whole text.
         chances.append(round(min(max(output.folded.item(peaks[position], classes[position]), confidence), 1), 4))
         corners[id(row)] += [(left, 0), (right, 0), (right, 1), (left, 1)]
-    rows = {id(row): row for row, _ in cells}
-    points = [point for key, shares in corners.items() for point in polygon_of(rows[key].place(shares))]
+    regions = {id(row): row.regions for row, _ in cells}
+    return partial(_chars, text, chances, [(regions[key], shares) for key, shares in corners.items()])
+
+
+def _chars(text: str, chances: list[float], rows: list[tuple[list[TextRegion], Polygon]]) -> list[Char]:
+    points = [point for regions, shares in rows for point in polygon_of(place_through(regions, shares))]
     return [Char(text[n], chance, points[4 * n : 4 * n + 4]) for n, chance in enumerate(chances)]

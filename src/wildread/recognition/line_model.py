@@ -1,7 +1,7 @@
 """One pass of the line recogniser over a crop, cut into spans that can each be judged alone."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +44,10 @@ class LineOutput(NamedTuple):
     def text(self) -> str:
         return " ".join(span.text for span in self.spans)
 
-    def along(self, columns: Table) -> Table:
+    def along(self, columns: Iterable[float]) -> list[float]:
         """From columns of `ink` to shares of the crop's width."""
-        return (columns - MARGIN) / (self.ink.shape[1] - 2 * MARGIN)
+        width = self.ink.shape[1] - 2 * MARGIN
+        return [min(max((column - MARGIN) / width, 0), 1) for column in columns]
 
 
 class LineModel(CtcModel):
@@ -65,7 +66,7 @@ class LineModel(CtcModel):
 
     def output(self, line: LineOutput) -> ModelOutput:
         """As the decoder takes it, to search under a constraint."""
-        cells = [(line.crop, share) for share in line.along(FRAME_WIDTH * np.arange(len(line.frames))).tolist()]
+        cells = [(line.crop, share) for share in line.along(range(0, line.ink.shape[1], FRAME_WIDTH))]
         return ModelOutput(line.crop, line.frames, self.case.merge(line.frames), cells, _UPRIGHT)
 
     def spans(self, frames: Table) -> list[Span]:

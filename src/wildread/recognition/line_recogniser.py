@@ -115,7 +115,9 @@ class LineRecogniser:
         near = [LineWord(s.text, 0, s.peaks, s.chances, []) for s in line.spans[max(number - 1, 0) : number + 2]]
         edges, margin = word_inks(line, near)[min(number, 1)].edges, 0.16 * crop.height
         part = crop.cut(round(edges[0] * crop.width - margin), 0, round(edges[-1] * crop.width + margin), crop.height)
-        return part if part.width and part.aspect <= model.buckets[-1].max_aspect else None
+        if not part.width or part.aspect > model.buckets[-1].max_aspect:
+            return None
+        return part if part.pixels.ndim == 3 else replace(part, pixels=np.dstack([part.pixels] * 3))
 
     def sure_words(self, span: Span) -> list[LineWord]:
         chance = math.prod(span.chances)

@@ -16,6 +16,7 @@ from wildread.recognition.decoder import Decoder, DecoderConfig, Hypotheses
 from wildread.recognition.model import CtcModel, ModelOutput, RecognitionModel
 from wildread.recognition.orientation import OrientationConfig, orient
 from wildread.results import Alternative, Polygon, Reading
+from wildread.results.reading import revised
 from wildread.text.constraints import Constraint
 from wildread.text.prior import WordPrior
 
@@ -125,7 +126,7 @@ class TextRecogniser:
 def reading_of(pixels: Pixels, model: CtcModel, hypotheses: Hypotheses, answers: list[Alternative]) -> Reading:
     (best, *others), angle = answers, hypotheses.angle
     chars = place_characters(model, hypotheses.clearest, best.text, best.confidence)
-    return Reading(best.text, best.confidence, outline_of(pixels, angle), angle, chars, others)
+    return revised(Reading(best.text, best.confidence, outline_of(pixels, angle), angle, [], others), chars)
 
 
 def outline_of(pixels: Pixels, angle: int = 0) -> Polygon:

@@ -1,8 +1,9 @@
 """The text of a word, a line or a crop."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wildread.results.notebook import Pictured, figure
 
@@ -29,8 +30,13 @@ class Alternative:
         return {"text": self.text, "confidence": self.confidence}
 
 
+class _Deferring(Pictured):
+    __slots__ = ("_make_chars",)
+    _make_chars: Callable[[], list[Char]]
+
+
 @dataclass(frozen=True)
-class Reading(Pictured):
+class Reading(_Deferring):
     text: str
     confidence: float
     """The chance that `text` is right, letter case aside. 0 for no text, or no match."""
@@ -41,6 +47,17 @@ class Reading(Pictured):
     """One for each character of `text`, spaces too."""
     alternatives: list[Alternative] = field(default_factory=list)
     """The runners-up, likeliest first. A sure reading has none."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """`revised` leaves `chars` out until someone asks."""
+            if name != "chars":
+                raise AttributeError(f"'Reading' object has no attribute {name!r}")
+            return vars(self).setdefault("chars", self._make_chars())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"chars": self.chars}
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -68,6 +85,19 @@ class Reading(Pictured):
     def _repr_html_(self) -> str | None:
         caption = f"{self.text}\n{self.confidence:.0%} sure"
         return figure(self._picture, self.box[2:], [], caption) if self._picture else None
+
+
+def revised(reading: Reading, make_chars: Callable[[], list[Char]] | None = None, **fields: Any) -> Reading:
+    """As `dataclasses.replace`, but the characters are made only when they are first read, which most never are.
+
+    `make_chars` lives as long as the result, so it must hold no image.
+    """
+    new = object.__new__(Reading)
+    vars(new).update(vars(reading), **fields)
+    if make_chars or "chars" not in vars(new):
+        vars(new).pop("chars", None)
+        object.__setattr__(new, "_make_chars", make_chars or reading._make_chars)
+    return new
 
 
 def abridged(text: str, most: int = 60) -> str:

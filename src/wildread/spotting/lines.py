@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
-
-import numpy as np
 
 from wildread.detection.kernels import Detection
 from wildread.imaging.crop import Crop
@@ -20,8 +19,8 @@ from wildread.recognition.line_recogniser import LineRecogniser, legibility
 from wildread.recognition.line_words import LineWord, chars_of, word_inks
 from wildread.recognition.recogniser import MAX_ASPECT
 from wildread.results import Reading
-from wildread.spotting.ink import cells_of, with_marks
-from wildread.spotting.regions import pixels_around, plainness
+from wildread.results.reading import revised
+from wildread.spotting.ink import cells_of, plainness, plainness_around, with_marks
 from wildread.text.alphabet import UNKNOWN
 
 _WEIGHTS = {"base": -0.5, "reading": 0.9, "core": 0.4, "short": -0.5, "plain": 0.5, "alone": 0.0, "line": 0.1}
@@ -74,7 +73,7 @@ class RegionLineRecogniser:
 
         def outputs(number: int) -> list[_Legible]:
             region, score = detections[number]
-            if not (on_a_page or plainness(pixels_around(photo, region)) > _PLAIN):
+            if not (on_a_page or plainness_around(photo, region) > _PLAIN):
                 return self._legible(photo, detections[number], False) if score >= _LEAST_SCENE_SCORE else []
             lines = self._legible(photo, Detection(with_marks(photo, regions, number, neighbours), score), on_a_page)
             return lines or (self._digits_down(photo, detections[number]) if region.rotation % 2 else [])
@@ -91,8 +90,8 @@ class RegionLineRecogniser:
         region, wide = detection.region, detection.region.grown(_SIDES, _ENDS)
         if (region.rotation and not self.rotate) or wide.length > MAX_ASPECT * wide.height:  # a rule, or a fence
             return []
-        line, rotation = self.recogniser.upright(_cut(photo, wide), self.rotate)
-        plain = plainness(line.crop.pixels[:, :: max(line.crop.width // 200, 1)])
+        line, rotation = self.recogniser.upright(_cut(photo, wide, grey=on_a_page), self.rotate)
+        plain = plainness(line.crop.pixels)
         is_print = on_a_page or plain > _PLAIN
         least = _LEGIBLE_PRINT if is_print else _LEGIBLE if len(line.spans) > 1 else _LEGIBLE_ALONE
         known = [span for span in line.spans if span.text != UNKNOWN]
@@ -128,16 +127,15 @@ class RegionLineRecogniser:
             pieces = 1 if len(detection.region.top) == 2 else math.ceil((right - left) / height / 2)
             region = line.crop.region.part(left - padding, top, right + padding, bottom, pieces)
             tight = line.crop.region.part(left, ink.top, right, ink.bottom, pieces)
-            points = line.crop.place([(edge, down) for down in (top, bottom) for edge in ink.edges])
-            chars = chars_of(word, *np.split(points, 2))
             features.append(shared | {"reading": log_odds(word.confidence)})
             share = 1 if UNKNOWN in word.text else logistic(features[-1], weights) / word.confidence
-            reading = Reading(word.text, word.confidence, polygon_of(tight.outline), 0, chars, word.alternatives)
+            reading = Reading(word.text, word.confidence, polygon_of(tight.outline), 0, [], word.alternatives)
+            reading = revised(reading, partial(chars_of, word, line.crop.region, ink.edges, top, bottom))
             placed.append(PlacedWord(region, reading).doubted(share))
         return ReadLine(detection.region, is_print, placed, features)
 
 
-def _cut(photo: Pixels, region: TextRegion) -> Crop:
+def _cut(photo: Pixels, region: TextRegion, grey: bool) -> Crop:
     """A level line is taken pixel for pixel, as resampling would blur a screen's small print."""
     left, top, right, bottom = map(round, region.bounds)
     inside = min(left, top) >= 0 and right <= photo.shape[1] and bottom <= len(photo)
@@ -145,7 +143,7 @@ def _cut(photo: Pixels, region: TextRegion) -> Crop:
         spare = int((bottom - top - region.height) / 2 + 0.5)
         top, bottom = top + spare, bottom - spare
         return Crop(photo[top:bottom, left:right], TextRegion.of_corners(box_corners(left, top, right, bottom)))
-    return Crop(region.cut(photo), region)
+    return Crop(region.cut(photo, grey=grey), region)
 
 
 def mended(detections: Sequence[Detection]) -> list[Detection]:

@@ -1,10 +1,6 @@
 """Read regions of a photo, and say how likely each is to be a whole word, rightly read."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from wildread.detection.kernels import Detection
 from wildread.imaging.prepare import Pixels
@@ -15,6 +11,8 @@ from wildread.parallel import batched_map
 from wildread.recognition.cascade import CropRecogniser
 from wildread.recognition.recogniser import MAX_ASPECT
 from wildread.results import Reading
+from wildread.results.reading import revised
+from wildread.spotting.ink import plainness_around
 from wildread.text.constraints import Constraint
 
 MARGINS = 0.12, 0.18
@@ -26,21 +24,7 @@ UNFITTED = {"base": -1.5, "reading": 0.8, "core": 1.0, "short": -0.5, "plain": 0
 def features(photo: Pixels, detection: Detection, reading: Reading) -> dict[str, float]:
     short = len(reading.text) < 3
     odds = {"base": 1, "reading": log_odds(reading.confidence), "core": log_odds(detection.score)}
-    return odds | {"short": short, "plain": plainness(pixels_around(photo, detection.region)) if short else 0}
-
-
-def pixels_around(photo: Pixels, region: TextRegion) -> Pixels:
-    low, high = np.ceil(region.outline.min(0) - region.height), np.ceil(region.outline.max(0) + region.height)
-    (left, top), (right, bottom) = low.clip(0).astype(int), high.clip(1).astype(int)
-    step = max(int(region.height) // 16, 1)
-    return photo[top:bottom:step, left:right:step]
-
-
-def plainness(pixels: Pixels) -> float:
-    """From 0 to 1: how even the ground is, against the ink. A lone "1" is a railing in a street, but not on a page."""
-    grey = pixels.mean(2)
-    offsets = np.abs(grey - np.median(grey))
-    return math.exp(-30 * float(np.median(offsets) / (offsets.max() + 1e-6)))
+    return odds | {"short": short, "plain": plainness_around(photo, detection.region) if short else 0}
 
 
 class RegionRecogniser:
@@ -94,5 +78,6 @@ def cut_for_reading(photo: Pixels, region: TextRegion) -> tuple[TextRegion, Pixe
 
 def placed(region: TextRegion, crop: Pixels, reading: Reading) -> PlacedWord:
     """The reading of what `cut_for_reading` gave, in the photo's own pixels."""
-    word = PlacedWord(region.turned(-reading.angle // 90), replace(reading, polygon=[]))
-    return word.with_chars_at(lambda points: region.grown(*MARGINS).place(points / crop.shape[1::-1]))
+    word = PlacedWord(region.turned(-reading.angle // 90), revised(reading, polygon=[]))
+    size = crop.shape[1::-1]
+    return word.with_chars_at(lambda points: region.grown(*MARGINS).place(points / size))

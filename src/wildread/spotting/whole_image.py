@@ -1,7 +1,6 @@
 """Second thoughts about a whole photo: it may lie turned, or be a crop of one word."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from wildread.imaging.region import TextRegion
 from wildread.layout.words import PlacedWord, total_merit
 from wildread.recognition.cascade import CropRecogniser
 from wildread.recognition.recogniser import MAX_ASPECT
+from wildread.results.reading import revised
 from wildread.spotting.levels import LEAST_CONFIDENCE, SURE
 
 # Chosen on the validation sets.
@@ -52,5 +52,5 @@ def words_or_whole_image(
     if reading.confidence < (LEAST_CONFIDENCE if like_a_crop else SURE) or same or (lost and not its_parts):
         return words
     region = TextRegion.around(np.vstack([char.polygon for char in reading.chars]))
-    whole = PlacedWord(region.turned(-reading.angle // 90), replace(reading, polygon=[]))
+    whole = PlacedWord(region.turned(-reading.angle // 90), revised(reading, polygon=[]))
     return [whole] if its_parts or _CROP_FAVOUR * whole.merit > total_merit(words) else words
