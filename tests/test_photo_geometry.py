@@ -12,6 +12,7 @@ from wildread.detection.components import components
 from wildread.detection.detector import TextDetector
 from wildread.detection.kernels import TextInstance, grow_kernels, paint_targets
 from wildread.imaging import resample
+from wildread.imaging.neighbours import pairs_within
 from wildread.imaging.region import TextRegion
 from wildread.layout.reading_order import arrange
 from wildread.layout.words import PlacedWord, join, split_words
@@ -156,7 +157,26 @@ def test_components_are_those_that_opencv_finds(seed):
     mask = rng.random(rng.integers(1, 60, 2)) < [0, 0.3, 0.6, 0.8, 1][seed % 5]
     count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
     wanted = sorted(np.argwhere(labels == label).tolist() for label in range(1, count))
-    assert [np.stack(each, 1).tolist() for each in components(mask)] == wanted
+    rows, columns, starts = components(mask)
+    assert [each.tolist() for each in np.split(np.stack([rows, columns], 1), starts)[1:]] == wanted
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_point_within_reach_is_missed(seed):
+    rng = np.random.default_rng(seed)
+    centres, points = (rng.uniform(-300, 900, (count, 2)) @ [1, 1j] for count in rng.integers(1, 200, 2))
+    reaches = rng.uniform(1, rng.choice([10, 300]), len(centres))
+    pairs = list(zip(*pairs_within(centres, reaches, points), strict=True))
+    assert len(pairs) == len(set(pairs))
+    assert set(pairs) >= set(zip(*np.nonzero(abs(centres[:, None] - points) <= reaches[:, None]), strict=True))
+
+
+@pytest.mark.parametrize("rotation", range(4))
+def test_a_sample_of_a_region_is_its_crop_in_grey(rotation):
+    photo = np.random.default_rng(rotation).integers(0, 256, (60, 80, 3), np.uint8)
+    region = box(10, 20, 40, 16).turned(rotation)
+    crop = region.cut(photo)
+    assert np.array_equal(region.sampled(photo, *crop.shape[:2]), crop.sum(2))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -1,15 +1,21 @@
 """The shipped recognisers, as users call them."""
 
+import copy
 import dataclasses
+import gc
 import itertools
 import json
 import multiprocessing
+import pickle
 import random
 import shutil
 import string
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +26,7 @@ from PIL import Image, ImageFilter
 from wildread import ImageError, ModelError, Reader, WildreadError
 from wildread.imaging.crop import Crop
 from wildread.modelzoo.folder import SHIPPED, locate
+from wildread.results.reading import Char, Reading, revised
 from wildread.synth.generator import Generator
 
 DIGITS = "0123456789"
@@ -291,3 +298,23 @@ def test_broken_model_folders_are_named(tmp_path):
 def test_a_list_of_languages_is_not_taken_for_a_model():
     with pytest.raises(WildreadError, match=r"Reader\(languages=\['en'\]\)"):
         Reader(["en"])
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy, replace, lambda each: pickle.loads(pickle.dumps(each))])
+def test_characters_are_made_once_and_only_when_read(copied):
+    chars, calls = [Char("a", 1, [(0, 0)] * 4)], []
+    reading = revised(revised(Reading("a", 1, []), lambda: calls.append(1) or chars), confidence=0.5)
+    assert (reading.text, calls) == ("a", [])
+    assert copied(reading) == Reading("a", 0.5, [], 0, chars) == reading
+    assert asdict(reading)["chars"] == [asdict(chars[0])]
+    assert calls == [1]
+
+
+@pytest.mark.parametrize("method", ["read", "read_crop"])
+def test_a_result_keeps_no_hold_on_its_image(method):
+    pixels = np.array(Image.open(Path(__file__).parents[1] / "examples/crops/cafe.png").convert("RGB"))
+    alive, result = weakref.ref(pixels), getattr(Reader(threads=1), method)(pixels)
+    del pixels
+    gc.collect()
+    assert result.text
+    assert alive() is None

@@ -1,7 +1,6 @@
 """What is particular to exporting a line recogniser: how it shares the work with the shipped `vst`."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from wildread.export.folder import Exporter
 from wildread.export.onnx import Graph
 from wildread.imaging.lines import LINE_HEIGHT, prepare_line
 from wildread.imaging.prepare import Pixels
+from wildread.logistic import logistic
 from wildread.modelzoo.configs import LineConfig
 from wildread.modelzoo.folder import ModelFolder
 from wildread.nn.lines import LineNetwork
@@ -29,17 +29,19 @@ from wildread.recognition.weighing import Candidates
 
 _PROBES, _LEGIBLE = 150, 0.7
 _BONUSES = 0, 0.5, 1, 1.5
-_HAND_OVERS = 0.9, 0.95, 0.97, 0.98, 0.99, 0.995
-_HAND_OVER_MAY_COST = {"line": 0.03, "crop": 0.05}
-"""In points of accuracy, against asking for a second opinion under the highest of those chances."""
+_HAND_OVERS = 0.8, 0.83, 0.86, 0.88, 0.9, 0.92, 0.94, 0.96, 0.98
+_ASK_UNDER = 0.985
+"""While fitting, by the unfitted confidence."""
+_HAND_OVER_MAY_COST = {"line": 0.08, "crop": 0.15}
+"""In points of accuracy, against asking for a second opinion on all that is not sure."""
 
 
 class _Attempt(NamedTuple):
     """At one span of a line, or at one crop."""
 
     text: str
-    chance: float
-    """The line recogniser's own."""
+    features: dict[str, float] | None
+    """Of the line recogniser's own reading."""
     is_right: Callable[[str], bool]
     candidates: Candidates | None
     is_real_word: bool = False
@@ -75,30 +77,16 @@ class LineExporter(Exporter):
     def calibrate(self, backend: OnnxBackend) -> dict[str, dict[str, float]]:
         words = open_recogniser(ModelFolder("vst"))
         fitted = {name: dict(weights) for name, weights in UNFITTED.items()}
-        fitted["hand_over"] = dict.fromkeys(fitted["hand_over"], _HAND_OVERS[-1])
+        fitted["hand_over"] = dict.fromkeys(fitted["hand_over"], _ASK_UNDER)
         lines = LineRecogniser(LineModel(backend, self.config), words, fitted)
         cascade = CascadeRecogniser(lines, words)
         attempts = {
             "line": [attempt for each in self.sets for attempt in _in_lines(cascade, each)],
             "crop": [attempt for each in self.sets for attempt in _on_crops(cascade, each)],
         }
-        alone = []
         for mode, tried in attempts.items():
-            weighed = [(each, each.candidates) for each in tried if each.candidates]
-            choices = [(texts.features, list(map(each.is_right, texts.texts))) for each, texts in weighed]
-            fitted[f"{mode}_choice"] = fit_choice(choices, weighing.CHOICE)
-            if mode == "crop":
-                _defer_to_words(lines, fitted["crop_choice"], [each for each in weighed if each[0].is_real_word])
-            trials = []
-            for each, texts in weighed:
-                ranked, features = lines.rank(texts, mode)
-                trials += [(each, Trial(features, each.is_right(ranked[0][0])), bool(ranked[0][0]))]
-            least = fitted["hand_over"][mode] = _hand_over([each[:2] for each in trials], len(tried), mode)
-            unsure = (trial for each, trial, said in trials if said and each.chance < least)
-            fitted[mode] = fit_confidence(unsure, weighing.CONFIDENCE)
-            alone += [each for each in tried if each.chance >= least]
-        sure = (Trial(weighing.confidence_features(a.text, a.chance, a.chance), a.is_right(a.text)) for a in alone)
-        return fitted | {"alone": fit_confidence(sure, weighing.CONFIDENCE)}
+            _fit(lines, fitted, mode, tried)
+        return fitted
 
     def describe(self) -> Description:
         return Description(
@@ -124,15 +112,31 @@ def _defer_to_words(
     right(max(_BONUSES, key=right))
 
 
-def _hand_over(trials: list[tuple[_Attempt, Trial]], count: int, mode: str) -> float:
+def _fit(lines: LineRecogniser, fitted: dict[str, dict[str, float]], mode: str, tried: list[_Attempt]) -> None:
+    """`lines` reads its weights from `fitted`, so each step builds on those before."""
+    weighed = [(each, each.candidates) for each in tried if each.candidates]
+    choices = [(texts.features, list(map(each.is_right, texts.texts))) for each, texts in weighed]
+    fitted[f"{mode}_choice"] = fit_choice(choices, weighing.CHOICE)
+    if mode == "crop":
+        _defer_to_words(lines, fitted["crop_choice"], [each for each in weighed if each[0].is_real_word])
+    own = (Trial(each.features, each.is_right(each.text)) for each in tried if each.features)
+    alone = fitted[f"{mode}_alone"] = fit_confidence(own, weighing.ALONE)
+
+    trials, gains = [], []
+    for each, texts in weighed:
+        ((text, _), *_), features = lines.rank(texts, mode)
+        chance = logistic(each.features, alone) if each.features else 0
+        gains.append((chance, each.is_right(text) - each.is_right(each.text)))
+        trials += [(chance, Trial(features, each.is_right(text)))] * bool(text)
+    least = fitted["hand_over"][mode] = _hand_over(gains, _HAND_OVER_MAY_COST[mode] / 100 * len(tried))
+    fitted[mode] = fit_confidence((trial for chance, trial in trials if chance < least), weighing.CONFIDENCE)
+
+
+def _hand_over(gains: list[tuple[float, int]], may_lose: float) -> float:
     """The least chance from which a second opinion mends next to nothing."""
-
-    def cost(least: float) -> float:
-        return (
-            100 * sum(t.right - each.is_right(each.text) for each, t in trials if each.chance >= least) / max(count, 1)
-        )
-
-    cheap = itertools.takewhile(lambda least: cost(least) <= _HAND_OVER_MAY_COST[mode], reversed(_HAND_OVERS))
+    cheap = itertools.takewhile(
+        lambda least: sum(gain for chance, gain in gains if chance >= least) <= may_lose, reversed(_HAND_OVERS)
+    )
     return min(cheap, default=_HAND_OVERS[-1])
 
 
@@ -149,11 +153,10 @@ def _in_lines(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[_At
         if legibility(line) < _LEGIBLE:
             continue
         wanted = _aligned([plain(span.text) for span in line.spans], plain(label), plain(" "))
-        unsure = [span for span in line.spans if not lines.is_sure(span, "line")]
+        unsure = [span for span in line.spans if not lines.sure_chance([span], "line")]
         weighed = dict(zip((span.start for span in unsure), lines.weigh([(line, s) for s in unsure]), strict=True))
         for span, text in zip(line.spans, wanted, strict=True):
-            chance = 0 if weighing.is_odd(span.text) else math.prod(span.chances)
-            yield _Attempt(span.text, chance, _same_as(text, plain), weighed.get(span.start))
+            yield _Attempt(span.text, lines.own_features([span]), _same_as(text, plain), weighed.get(span.start))
 
 
 def _on_crops(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[_Attempt]:
@@ -163,17 +166,12 @@ def _on_crops(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[_At
         if cascade.is_a_line(line):
             continue
         is_right = _same_as(label, lambda text: labels.protocol.normalise(text).lower())
-        hypotheses = None if cascade.reads_alone(line) else cascade.words.recognise([image])[0]
-        if weighed := hypotheses and cascade.candidates(line, hypotheses):
-            yield _Attempt(
-                line.text,
-                cascade.own_chance(line),
-                is_right,
-                weighed[1],
-                not labels.synthetic and labels.protocol is Protocol.P36,
-            )
-        elif not hypotheses:
-            yield _Attempt(line.text, cascade.own_chance(line), is_right, None)
+        hypotheses = None if cascade.lines.sure_chance(line.spans, "crop") else cascade.words.recognise([image])[0]
+        weighed = cascade.candidates(line, hypotheses) if hypotheses else None
+        is_real_word = not labels.synthetic and labels.protocol is Protocol.P36
+        yield _Attempt(
+            line.text, cascade.lines.own_features(line.spans), is_right, weighed and weighed[1], is_real_word
+        )
 
 
 def _same_as(label: str, plain: Callable[[str], str]) -> Callable[[str], bool]:

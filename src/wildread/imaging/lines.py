@@ -1,6 +1,7 @@
 """A line's pixels as the line recogniser takes them. Training and reading share this."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image
@@ -13,6 +14,7 @@ MARGIN = 8
 """Blank columns at each end."""
 _REACH = 48
 """Light and contrast are evened out over this many columns each way."""
+_WINDOW, _ROW_SHARES = np.ones(2 * _REACH + 1, np.float32), np.full(LINE_HEIGHT, 1 / LINE_HEIGHT, np.float32)
 
 
 def line_width(height: int, width: int, stretch: float = STRETCH) -> int:
@@ -28,24 +30,28 @@ def prepare_line(pixels: Pixels, width: int | None = None) -> Pixels:
 def line_and_gains(pixels: Pixels, width: int | None = None) -> tuple[Pixels, Pixels]:
     """The prepared line, and what one more grey level adds to each column between its margins."""
     image = Image.fromarray(pixels).convert("L")
-    x = np.asarray(
-        image.resize((width or line_width(*pixels.shape[:2]), LINE_HEIGHT), Image.Resampling.BICUBIC), np.float32
-    )
-    x = x - _running_mean(x.mean(0))
-    squares = x * x
-    variances = squares.mean(0)
-    gains = 2 / (np.sqrt(_running_mean(variances)) + np.sqrt(variances.mean()) + 4)
-    if ((x * squares).sum(0) * gains).sum() <= 0:  # ink is the rarer shade
+    size = width or line_width(*pixels.shape[:2]), LINE_HEIGHT
+    x = np.frombuffer(image.resize(size, Image.Resampling.BICUBIC).tobytes(), np.uint8).reshape(size[::-1])
+    x = x.astype(np.float32)
+    x -= _running_mean(_ROW_SHARES @ x)
+    powers = x * x
+    variances = _ROW_SHARES @ powers
+    gains = 2 / (np.sqrt(_running_mean(variances)) + (math.sqrt(variances.sum() / size[0]) + 4))
+    powers *= x
+    if _ROW_SHARES @ powers @ gains <= 0:  # ink is the rarer shade
         gains = -gains
-    padded = np.zeros((LINE_HEIGHT, x.shape[1] + 2 * MARGIN), np.float32)
-    padded[:, MARGIN:-MARGIN] = x * gains
+    padded = np.zeros((LINE_HEIGHT, size[0] + 2 * MARGIN), np.float32)
+    np.multiply(x, gains, padded[:, MARGIN:-MARGIN])
     return padded, gains
 
 
 def _running_mean(values: Pixels) -> Pixels:
-    sums, places = np.concatenate([[0], values.cumsum(dtype=np.float64)]), np.arange(len(values))
-    starts, stops = np.maximum(places - _REACH, 0), np.minimum(places + _REACH + 1, len(values))
-    return ((sums[stops] - sums[starts]) / (stops - starts)).astype(np.float32)
+    return np.asarray(np.correlate(values, _WINDOW, "full")[_REACH:-_REACH] / _window_sizes(len(values)))
+
+
+@lru_cache(512)
+def _window_sizes(width: int) -> Pixels:
+    return np.correlate(np.ones(width, np.float32), _WINDOW, "full")[_REACH:-_REACH]
 
 
 def runs_of(flags: Pixels) -> Pixels:

@@ -54,11 +54,9 @@ def _links(regions: Sequence[TextRegion], widest_gap: float) -> list[tuple[float
         return []
     points = np.array([[sum(region.rungs[n]) for n in (0, 1, -2, -1)] for region in regions]) / 2
     heights, lengths = np.array([(region.height, region.length) for region in regions]).T
-    reach = (max(widest_gap, 1) + 0.45) * np.minimum(_MOST_UNEQUAL * heights, heights.max())
-    one, other = pairs_within(points[:, 3], reach, points[:, 0])
-    near = abs(points[other, 0] - points[one, 3]) < (max(widest_gap, 1) + 0.45) * np.maximum(
-        heights[one], heights[other]
-    )
+    reach = max(widest_gap, 1) + 0.45
+    one, other = pairs_within(points[:, 3], reach * np.minimum(_MOST_UNEQUAL * heights, heights.max()), points[:, 0])
+    near = abs(points[other, 0] - points[one, 3]) < reach * np.maximum(heights[one], heights[other])
     one, other = one[near & (one != other)], other[near & (one != other)]
 
     steps = points[:, 1::2] - points[:, ::2] + 1e-9

@@ -36,9 +36,8 @@ def lay_out(spotted: list[PlacedWord]) -> tuple[Lines, list[TextRegion]]:
 
 def in_their_scripts(lines: Lines, scripts: Collection[str]) -> Lines:
     """Look-alike letters take the script of their word, their line or their page."""
-    if LATIN in scripts and all(
-        each.text.isascii() for line in lines for _, r in line for each in (r, *r.alternatives)
-    ):
+    readings = (word.reading for line in lines for word in line)
+    if LATIN in scripts and all(r.text.isascii() and all(a.text.isascii() for a in r.alternatives) for r in readings):
         return lines
     page = script_votes(w.reading.text for line in lines for w in line if w.reading.confidence >= _VOTING_CONFIDENCE)
 

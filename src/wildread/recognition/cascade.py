@@ -11,7 +11,7 @@ from wildread.recognition import confidence, weighing
 from wildread.recognition.answers import constrained_answers
 from wildread.recognition.decoder import Decoder, Hypotheses
 from wildread.recognition.line_model import LineOutput
-from wildread.recognition.line_recogniser import LineRecogniser, legibility
+from wildread.recognition.line_recogniser import LineRecogniser, legibility, sure_words
 from wildread.recognition.line_words import LineWord, chars_of, word_inks
 from wildread.recognition.recogniser import TextRecogniser, outline_of, reading_of, text_crop
 from wildread.recognition.weighing import Candidates, SecondOpinion
@@ -38,12 +38,13 @@ class CascadeRecogniser:
     def read(self, images: Sequence[Pixels], constraint: Constraint | None = None) -> list[Reading]:
         """Three rounds: the line recogniser, second opinions on the words of lines, and on whole crops."""
         passes = {n: each for n, pixels in enumerate(images) if (each := self.first_pass(pixels))}
-        whole = {n: line for n, (line, _) in passes.items() if self.reads_alone(line)}
-        readings = {
-            n: self._from_line(images[n], *passes[n], words, constraint)
-            for n, words in zip(whole, self.lines.read(list(whole.values())), strict=True)
-        }
-        rest = [n for n in range(len(images)) if n not in whole]
+        whole = {n: line for n, (line, _) in passes.items() if self.is_a_line(line)}
+        words = dict(zip(whole, self.lines.read(list(whole.values())), strict=True))
+        for n, (line, _) in passes.items():
+            if n not in whole and (chance := self.lines.sure_chance(line.spans, "crop")):
+                words[n] = sure_words(line.spans, chance)
+        readings = {n: self._from_line(images[n], *passes[n], words[n], constraint) for n in words}
+        rest = [n for n in range(len(images)) if n not in words]
         for n, hypotheses in zip(rest, self.words.recognise([images[n] for n in rest]), strict=True):
             readings[n] = self._weighed(images[n], passes[n][0] if n in passes else None, hypotheses, constraint)
         return [readings[n] for n in range(len(images))]
@@ -63,15 +64,6 @@ class CascadeRecogniser:
     def is_a_line(self, line: LineOutput) -> bool:
         long = line.crop.aspect > _LONG and len(line.text) > _LONG
         return (long or len(line.spans) >= _MANY_WORDS) and legibility(line) >= _LEGIBLE_LINE
-
-    @staticmethod
-    def own_chance(line: LineOutput) -> float:
-        """That the line recogniser is right, by its own account. Where it names a fault, that is none."""
-        faulty = not line.spans or UNKNOWN in line.text or weighing.is_odd(line.text)
-        return 0 if faulty else math.prod(chance for span in line.spans for chance in span.chances)
-
-    def reads_alone(self, line: LineOutput) -> bool:
-        return self.own_chance(line) >= self.lines.calibration["hand_over"]["crop"] or self.is_a_line(line)
 
     def candidates(self, line: LineOutput | None, hypotheses: Hypotheses) -> tuple[LineOutput, Candidates] | None:
         """None where the line recogniser has nothing to say: of stacked letters, two rows or what it can't read."""

@@ -58,6 +58,8 @@ class Hypotheses(NamedTuple):
     @property
     def clearest(self) -> ModelOutput:
         """The view to take letter case and places from."""
+        if len(self.outputs) == 1:
+            return self.outputs[0]
         return max(self.outputs, key=lambda output: (bool(output.spelt), output.decidedness))
 
     @property

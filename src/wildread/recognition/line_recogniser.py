@@ -23,12 +23,13 @@ from wildread.text.symmetry import shows_its_way_up
 UNFITTED = {
     "line_choice": weighing.CHOICE,
     "crop_choice": weighing.CHOICE,
-    "alone": weighing.CONFIDENCE,
+    "line_alone": weighing.ALONE,
+    "crop_alone": weighing.ALONE,
     "line": weighing.CONFIDENCE,
     "crop": weighing.CONFIDENCE,
-    "hand_over": {"line": 0.9, "crop": 0.98},
+    "hand_over": {"line": 0.9, "crop": 0.95},
 }
-"""How texts are chosen, and their confidence: alone, in a line and in a crop; and the chances that need no help."""
+"""In a line and in a crop: how texts are chosen, their confidence alone and weighed, and that which needs no help."""
 UNKNOWN_CONFIDENCE = 1e-4
 _ILLEGIBLE, _LEGIBLE, _CLEARLY_BETTER = 0.6, 0.8, 0.15
 """Of `legibility`."""
@@ -67,22 +68,26 @@ class LineRecogniser:
                 return other, 2
         return line, 0
 
-    def is_sure(self, span: Span, mode: str) -> bool:
-        return math.prod(span.chances) >= self.calibration["hand_over"][mode] and not weighing.is_odd(span.text)
+    def own_features(self, spans: Sequence[Span]) -> dict[str, float] | None:
+        """Of the likeliest path of some spans. None where it names a fault."""
+        text = " ".join(span.text for span in spans)
+        if not text or UNKNOWN in text or weighing.is_odd(text):
+            return None
+        return weighing.alone_features(text, math.prod(p for span in spans for p in span.chances), self.prior)
+
+    def sure_chance(self, spans: Sequence[Span], mode: str) -> float:
+        """That the likeliest path is right, if that is so likely that it needs no search. Or else 0."""
+        features = self.own_features(spans)
+        chance = logistic(features, self.calibration[f"{mode}_alone"]) if features else 0
+        return chance if chance >= self.calibration["hand_over"][mode] else 0
 
     def read(self, lines: Sequence[LineOutput]) -> list[list[LineWord]]:
-        unsure = [(line, span) for line in lines for span in line.spans if not self.is_sure(span, "line")]
-        weighed = iter(self.weigh(unsure))
-        return [
-            [
-                word
-                for span in line.spans
-                for word in (
-                    self.sure_words(span) if self.is_sure(span, "line") else self._chosen(line, span, next(weighed))
-                )
-            ]
-            for line in lines
-        ]
+        spans = [(n, span, self.sure_chance([span], "line")) for n, line in enumerate(lines) for span in line.spans]
+        weighed = iter(self.weigh([(lines[n], span) for n, span, chance in spans if not chance]))
+        words: list[list[LineWord]] = [[] for _ in lines]
+        for n, span, chance in spans:
+            words[n] += sure_words([span], chance) if chance else self._chosen(lines[n], span, next(weighed))
+        return words
 
     def weigh(self, spans: Sequence[tuple[LineOutput, Span]]) -> list[Candidates]:
         """The paper's network sees them all in one round."""
@@ -108,7 +113,7 @@ class LineRecogniser:
             or sum(c not in model.alphabet.index and c != UNKNOWN for c in letters) > max(len(letters) / 3, 1)
         ):
             return None
-        votes = script_votes([_around(line, span)])
+        votes = script_votes([] if (around := _around(line, span)).isascii() else [around])
         if votes.total() > 2 * votes[LATIN] and possible_scripts(span.text) != {LATIN} and not span.text[0].isdigit():
             return None
         number = line.spans.index(span)
@@ -118,11 +123,6 @@ class LineRecogniser:
         if not part.width or part.aspect > model.buckets[-1].max_aspect:
             return None
         return part if part.pixels.ndim == 3 else replace(part, pixels=np.dstack([part.pixels] * 3))
-
-    def sure_words(self, span: Span) -> list[LineWord]:
-        chance = math.prod(span.chances)
-        features = weighing.confidence_features(span.text, chance, chance)
-        return _split(LineWord(span.text, logistic(features, self.calibration["alone"]), span.peaks, span.chances, []))
 
     def _chosen(self, line: LineOutput, span: Span, candidates: Candidates) -> list[LineWord]:
         best, *others = self.answers(candidates, "line")
@@ -168,8 +168,15 @@ class LineRecogniser:
         return _split(LineWord(best.text, best.confidence, peaks, line.frames[peaks, classes].tolist(), others))
 
 
+def sure_words(spans: Sequence[Span], chance: float) -> list[LineWord]:
+    """The likeliest path's words, which share the doubt."""
+    return [w for s in spans for w in _split(LineWord(s.text, chance ** (1 / len(spans)), s.peaks, s.chances, []))]
+
+
 def _split(span: LineWord) -> list[LineWord]:
     """At its spaces. The words share the doubt, and each keeps the alternatives that differ in it."""
+    if " " not in span.text and not span.alternatives and UNKNOWN not in span.text:
+        return [LineWord(span.text, as_confidence(span.confidence), span.peaks, span.chances, [])]
     texts, words, start = span.text.split(" "), [], 0
     rivals = [(other.text.split(" "), other.confidence) for other in reversed(span.alternatives)]
     for number, text in enumerate(texts):

@@ -57,7 +57,7 @@ def word_inks(line: LineOutput, words: Sequence[LineWord]) -> list[WordInk]:
         left, right = low, max(high, low + 1)
         if own := amounts[low:high].rstrip(b"\0"):
             left, right = low + len(own) - len(own.lstrip(b"\0")), low + len(own)
-        mask = reduce(operator.or_, masks[left:right], 0) or 2 ** len(rows) - 1
+        mask = reduce(operator.or_, masks[left:right], 0) or int(_ROW_BITS.sum())
         top, bottom = (mask & -mask).bit_length() - 1.5, mask.bit_length() + 0.5
         inner = [min(max((a + b) / 2, left), right) for a, b in itertools.pairwise(middles)]
         edges = line.along([left - 0.5, *inner, right + 0.5])

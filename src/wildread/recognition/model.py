@@ -59,7 +59,8 @@ class CtcModel:
     def probabilities(self, logs: Table) -> Table:
         """A barred letter's share goes to no other, so that a text with one stays unsure."""
         table = np.exp(logs)
-        table[..., self._barred] = 1e-12
+        if self._barred:
+            table[..., self._barred] = 1e-12
         return table
 
     def written(self, text: str) -> str:

@@ -7,7 +7,6 @@ from enum import StrEnum
 
 from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Pixels
-from wildread.imaging.region import polygon_of
 from wildread.logistic import logistic
 from wildread.recognition.answers import constrained_answers, free_answers
 from wildread.recognition.characters import place_characters
@@ -131,4 +130,6 @@ def reading_of(pixels: Pixels, model: CtcModel, hypotheses: Hypotheses, answers:
 
 def outline_of(pixels: Pixels, angle: int = 0) -> Polygon:
     """An image's corners, from the top left of text at this angle."""
-    return polygon_of(Crop.whole(pixels).region.turned(-angle // 90).outline)
+    height, width = map(float, pixels.shape[:2])
+    corners, first = [(0.0, 0.0), (width, 0.0), (width, height), (0.0, height)], -angle // 90 % 4
+    return corners[first:] + corners[:first]

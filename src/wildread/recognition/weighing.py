@@ -23,7 +23,7 @@ from wildread.text.scripts import LATIN, LETTERS, SCRIPTS, possible_scripts, scr
 CHOICE = {
     "line": 0.5, "line_far": 0.15, "line_sure": 0.2,
     "word": 0.15, "letters": 0.3, "unseen": -0.5, "word_best": 0.3, "word_sure": 0.1,
-    "word_case": 0.1,
+    "word_case": 0.1, "point": 0.25,
     "lm": 0.3,
     "mixed_scripts": -3.0, "other_script": -1.5, "odd_case": -1.0, "odd_digit": -0.5,
     "unknown": 0.0,
@@ -31,12 +31,16 @@ CHOICE = {
 """The unfitted weights of a text's features."""
 CONFIDENCE = {"base": 0.0, "posterior": 0.7, "line": 0.3, "word": 0.1, "agreed": 0.0, "length": 0.0}
 """And those of the winner's."""
+ALONE = {"base": 0.3, "line": 0.9, "length": 0.0, "listed": 0.5, "listed_length": 0.1}
+"""And those of the line recogniser's likeliest path, with no search and no second opinion."""
 
-_BEAM, _FLOOR, _WORD_TEXTS = 8, 3e-3, 4
+_BEAM, _FLOOR, _WORD_TEXTS = 6, 5e-3, 4
+_SURE_OPINION = 0.85
 _MOST_GAPS = 6
 _NEAR, _FAR = -6.0, -20.0
 """A network that can't read the text at all finds every text unlikely, so its objections have floors."""
 _ODD_CASE = re.compile(r"[a-zа-яα-ω][A-ZА-ЯΑ-Ω]|[A-ZА-ЯΑ-Ω]{2}[a-zа-яα-ω]")
+_POINT = re.compile(r"(?<=\d)[.,](?=\d)")
 _ODD_DIGIT = re.compile(r"\d[IlO]|[IlO]\d")
 
 
@@ -62,37 +66,54 @@ class Candidates(NamedTuple):
     def confidence_features(self, winner: int, posterior: float) -> dict[str, float]:
         text = self.texts[winner]
         agreed = self.word_text is not None and letters_of(self.word_text) == letters_of(text)
-        features = confidence_features(text, posterior, math.exp(self.features[winner, 0]))
-        return features | {"word": log_odds(self.word_confidence) * agreed, "agreed": float(agreed)}
+        return {
+            "base": 1,
+            "posterior": log_odds(posterior),
+            "line": log_odds(math.exp(self.features[winner, 0])),
+            "word": log_odds(self.word_confidence) * agreed,
+            "agreed": float(agreed),
+            "length": _length(text),
+        }
 
 
-def confidence_features(text: str, posterior: float, line_chance: float) -> dict[str, float]:
-    """With no second opinion."""
-    odds = {"base": 1, "posterior": log_odds(posterior), "line": log_odds(line_chance), "word": 0, "agreed": 0}
-    return odds | {"length": math.log(min(max(len(text), 1), 8))}
+def _length(text: str) -> float:
+    return math.log(min(max(len(text), 1), 8))
+
+
+def alone_features(text: str, chance: float, prior: WordPrior | None) -> dict[str, float]:
+    """A misreading is seldom a listed word, and the less often the longer it is."""
+    listed = min(len(text) - 2, 6) if prior and len(text) > 2 and prior.lists(text.lower()) else 0
+    return {"base": 1, "line": log_odds(chance), "length": _length(text), "listed": listed > 0, "listed_length": listed}
 
 
 def candidates(
-    model: LineModel, frames: Table, prior: WordPrior | None, opinion: SecondOpinion | None = None, context: str = ""
+    model: LineModel,
+    frames: Table,
+    prior: WordPrior | None,
+    opinion: SecondOpinion | None = None,
+    context: str | None = None,
 ) -> Candidates:
-    """`context` is the rest of the line."""
-    usual = {LATIN, *script_votes([context])} if sum(map(str.isalpha, context)) > 2 else set(SCRIPTS)
+    """`context` is the rest of the line, or None for a whole crop."""
     texts, own = [], list[str]()
     if opinion:
         best = [hypothesis.text for hypothesis in opinion.hypotheses.ranked[:_WORD_TEXTS]]
         own = list(map(model.alphabet.spell, with_case(opinion.decoder.model, opinion.hypotheses.clearest, best)))
     greedy = tidy(model.alphabet.decode(best_path(frames)[0]))
-    if [greedy] != own:  # else the one sure reading of the paper's network is this one's too
+    # Of a crop with only plain letters, the line recogniser can tell a sure second opinion nothing.
+    outranked = opinion and context is None and opinion.confidence >= _SURE_OPINION and _is_plain(greedy + own[0])
+    if [greedy] != own and not outranked:
         texts = beam_search(frames, model.alphabet, _BEAM, _FLOOR)
-    if _ODD_CASE.search(written := model.written(greedy)):
+    if not outranked and _ODD_CASE.search(written := model.written(greedy)):
         own_cases = (model.alphabet.spell(case(written)) for case in (str.lower, str.capitalize, str.upper))
         texts += [text for text in own_cases if not model.alphabet.missing(text)]
     texts += [text for text in own + _with_letters(texts[:1], own[:2]) if not model.alphabet.missing(text)]
     texts = list(dict.fromkeys(map(tidy, texts))) or [""]
 
-    line = log_likelihoods(frames, [model.alphabet.encode(text) for text in texts]).clip(max=0)
-    columns: dict[str, ArrayLike] = {"line": line.clip(_NEAR), "line_far": line.clip(_FAR)}
-    columns |= _by_word(texts, opinion) if opinion else {}
+    in_a_line = context and not all(map(str.isascii, texts)) and sum(map(str.isalpha, context)) > 2
+    usual = {LATIN, *script_votes([context])} if context and in_a_line else set(SCRIPTS)
+    line = np.minimum(log_likelihoods(frames, [model.alphabet.encode(text) for text in texts]), 0)
+    columns: dict[str, ArrayLike] = {"line": np.maximum(line, _NEAR), "line_far": np.maximum(line, _FAR)}
+    columns |= _by_word(texts, opinion) if opinion and texts[1:] else {}
     doubt = 1 - math.exp(np.add(line, columns.get("word", 0)).max())  # the prior can't correct what is plainly written
     columns |= {
         "word_best": (is_own := np.array([bool(opinion and _backs(opinion, own[0], text)) for text in texts])),
@@ -108,6 +129,10 @@ def candidates(
     }
     features = np.array([columns.get(name, [0] * len(texts)) for name in CHOICE], float).T
     return Candidates(texts, features, own[0], opinion.confidence) if opinion else Candidates(texts, features)
+
+
+def _is_plain(text: str) -> bool:
+    return text.isascii() and text.isalpha()
 
 
 def is_odd(text: str) -> bool:
@@ -126,6 +151,8 @@ def letters_of(text: str) -> str:
 def _backs(opinion: SecondOpinion, own: str, text: str) -> bool:
     """Whether the paper's network's own text has these letters, with anything where it lacks a character."""
     known = opinion.decoder.model.alphabet.index
+    if all(character in known for character in text):
+        return letters_of(text) == letters_of(own)
     pattern = re.sub(r"\*+", ".*", "".join(letters_of(c) if c in known else "*" for c in text))
     return pattern.count("*") <= _MOST_GAPS and bool(re.fullmatch(pattern, letters_of(own)))
 
@@ -143,11 +170,13 @@ def _with_letters(marked: list[str], others: list[str]) -> list[str]:
 def _by_word(texts: list[str], opinion: SecondOpinion) -> dict[str, Table]:
     """How much less the paper's network likes each text than its best: whole, and by its letters and digits alone.
 
-    It takes no side on a text with characters that it lacks.
+    It takes no side on a text with characters that it lacks. "point" is how much of its objection is to a decimal
+    point, which it often overlooks.
     """
     model, outputs = opinion.decoder.model, opinion.hypotheses.outputs
     folded = [model.case.fold(text) for text in texts]
-    known = [text for text in folded if not model.alphabet.missing(text)]
+    pointless = [_POINT.sub("", text) for text in folded]
+    known = [text for text in folded + pointless if not model.alphabet.missing(text)]
     ranked = opinion.decoder.rank(outputs, [*known, opinion.hypotheses.ranked[0].text])
     whole = {hypothesis.text: hypothesis.score - ranked[0].score for hypothesis in ranked}
 
@@ -156,8 +185,10 @@ def _by_word(texts: list[str], opinion: SecondOpinion) -> dict[str, Table]:
     frames[:, BLANK] += frames[:, marks].sum(1)
     letters = log_likelihoods(frames, [model.alphabet.encode(list(filter(str.isalnum, text))) for text in whole])
     bare = dict(zip(whole, (letters - letters.max()).tolist(), strict=True))
+    word, without = (np.array([max(whole.get(text, 0), 2 * _NEAR) for text in each]) for each in (folded, pointless))
     return {
-        "word": np.array([whole.get(text, 0) for text in folded]).clip(2 * _NEAR),
-        "letters": np.array([bare.get(text, 0) for text in folded]).clip(2 * _NEAR),
+        "word": word,
+        "point": np.maximum(without - word, 0),
+        "letters": np.array([max(bare.get(text, 0), 2 * _NEAR) for text in folded]),
         "unseen": np.array([text not in whole for text in folded]),
     }

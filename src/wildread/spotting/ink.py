@@ -102,9 +102,9 @@ def smudges(photo: Pixels, words: list[TextRegion]) -> Iterator[TextRegion]:
 
 def _mark_within(ink: Pixels) -> int:
     """The columns up to the far side of the only mark, from a line's end outwards. A rule or a leader is none."""
-    if not (columns := ink.any(0)).any():
+    if not ink.any():
         return 0
-    runs = runs_of(columns)
+    runs = runs_of(ink.max(0))
     runs = runs[runs[:, 0] > 0]  # the line's own last stroke may stick out
     if len(runs) != 1 or runs[0, 1] == ink.shape[1]:
         return 0

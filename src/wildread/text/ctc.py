@@ -99,7 +99,7 @@ def beam_search(frames: Table, alphabet: Alphabet, width: int, floor: float, gui
 def log_likelihoods(frames: Table, texts: Sequence[Sequence[int]]) -> Table:
     """The log-probability of each text over all its paths: CTC's forward algorithm."""
     # All texts run as one row of states, each behind two dead states that keep its paths apart.
-    dead, starts = frames.shape[1], []
+    dead, starts = -1, []
     classes: list[int] = []
     for text in texts:
         starts.append(len(classes))
@@ -109,8 +109,7 @@ def log_likelihoods(frames: Table, texts: Sequence[Sequence[int]]) -> Table:
     row, firsts = np.array(classes), np.array(starts)
     lasts = np.array([*starts[1:], len(row)]) - 1
     may_jump = (row[2:] != row[:-2]).astype(float)
-    emitted = np.zeros((len(frames), dead + 1))
-    emitted[:, :-1] = frames
+    alive = (row[2:] != dead).astype(float)
 
     alpha, logs = np.zeros(len(row)), np.zeros(len(texts))
     alpha[firsts + 2] = 1
@@ -120,7 +119,7 @@ def log_likelihoods(frames: Table, texts: Sequence[Sequence[int]]) -> Table:
             highest = np.maximum.reduceat(alpha, firsts) + 1e-300
             alpha /= np.repeat(highest, lasts - firsts + 1)
             logs += np.log(highest)
-        for chances in emitted[first : first + _RESCALE_EVERY].take(row[2:], 1):
+        for chances in frames[first : first + _RESCALE_EVERY].take(row[2:], 1) * alive:
             arriving = two_back * may_jump
             arriving += one_back
             arriving += same

@@ -37,6 +37,9 @@ class WordPrior:
         words = folded.split()
         return sum(map(self._word_score, words)) - self.weights.extra_word * (len(words) - 1)
 
+    def lists(self, folded: str) -> bool:
+        return bool(self.words.zipf(folded.strip(_EDGES)))
+
     def _word_score(self, word: str) -> float:
         word, weights = word.strip(_EDGES), self.weights
         if not any(map(str.isalpha, word)):
