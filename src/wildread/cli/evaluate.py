@@ -27,6 +27,11 @@ def evaluate(
     corrupt: Annotated[
         bool, Option("--corrupt", help="Score under rising blur, noise, JPEG, perspective and occlusion too.")
     ] = False,
+    attack: Annotated[
+        list[int] | None,
+        Option(min=0, max=255, help="Score under an adversarial change of at most N grey levels too.", metavar="N"),
+    ] = None,
+    attack_steps: Annotated[int, Option(min=1, help="The attack's steps.")] = 20,
     crop: Annotated[bool, Option("--crop", help="Cut the labelled words out of photos, and score them.")] = False,
     allow: options.Allow = None,
     pattern: options.Pattern = None,
@@ -49,7 +54,7 @@ def evaluate(
     from wildread.evaluation.markup import check_target
     from wildread.evaluation.page import write_report
     from wildread.evaluation.run import Evaluation
-    from wildread.evaluation.tables import corruption_table, score_tables
+    from wildread.evaluation.tables import attack_table, corruption_table, score_tables
 
     if page:
         check_target(page)
@@ -68,10 +73,11 @@ def evaluate(
         report = Evaluation(
             reader, protocol, lambda results, name, count: bar.track(results, count, description=printable(name)),
             allow=allow, pattern=pattern, lexicon=options.read_lexicon(lexicon),
-        ).run(data, labels, crop, corrupt)  # fmt: skip
+        ).run(data, labels, crop, corrupt, attack or (), attack_steps)  # fmt: skip
     for error in report.errors:
         tell(f"{error} (counted as wrong)")
     tables = [*score_tables(report), *(corruption_table(*each) for each in report.corrupted.items())]
+    tables += [attack_table(*each) for each in report.attacked.items()]
     print(json.dumps(report.to_dict(), indent=1) if as_json else "\n\n".join(map(_aligned, tables)))
     if page:
         write_report(page, report, model)

@@ -21,6 +21,10 @@ def explain(
         Path | None, Option(help="The figure: PNG, JPEG or PDF.", show_default="NAME-explained.png, here")
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the figure if it exists.")] = False,
+    attack: Annotated[
+        int | None,
+        Option(min=1, max=255, help="Draw it under an adversarial change of at most N grey levels too.", metavar="N"),
+    ] = None,
     model: options.Model = "vst",
     prior: options.Prior = True,
     rotate: options.Rotate = True,
@@ -37,10 +41,14 @@ def explain(
         raise WildreadError(f"{out}: the figure would replace the image itself")
     if out.exists() and not overwrite:
         raise WildreadError(f"{out} exists; add --overwrite to replace it")
-    explanation = Explainer(model, prior=prior, rotate=rotate, languages=languages).explain(picture.pixels, str(image))
+    explainer = Explainer(model, prior=prior, rotate=rotate, languages=languages)
+    explanation = explainer.explain(picture.pixels, str(image))
+    attacked = explainer.attack(explanation, attack) if attack else None
     with replacing(out) as draft:
-        draw_figure(explanation).save(draft, quality=92)
+        draw_figure(explanation, attacked).save(draft, quality=92)
     for note in filter(None, (picture.note, explanation.note)):
         tell(f"{image}: {note}")
     tell(f'read "{explanation.reading.text}" with confidence {explanation.reading.confidence:.2f}')
+    if attacked:
+        tell(f'under attack, "{attacked.reading.text}" with confidence {attacked.reading.confidence:.2f}')
     print(printable(str(out)))

@@ -14,6 +14,7 @@ from wildread.imaging.prepare import Pixels
 from wildread.results import Reading
 
 PRECISIONS = (99, 95)
+SURE = 0.9
 _MOST_MISTAKES = 60
 _STEPS = 10_000
 """Confidences are counted in this many steps, so a threshold has four decimals."""

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildread.data.photos import LabelledWord
+from wildread.evaluation.details import SURE
 from wildread.evaluation.outlines import LEAST_OVERLAP, shapely, shapes_of, shared_areas
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.scores import calibration_error
 from wildread.imaging.region import TextRegion
 from wildread.results import Polygon, Reading
 from wildread.text.normalise import plain_punctuation
-
-SURE = 0.9
 
 
 def judge_lines(

@@ -27,6 +27,7 @@ meter { width: 8rem; }
 small { opacity: .75; overflow-wrap: anywhere; }
 .beside { display: flex; flex-wrap: wrap; gap: 0 4rem; }
 .cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(13rem, 1fr)); gap: .7rem; }
+.cards + .cards { margin-top: .7rem; }
 figure { margin: 0; padding: .6rem; background: var(--faint); border-radius: 6px; }
 figure img { display: block; width: 100%; height: 56px; object-fit: contain; object-position: left; }
 figure small { display: block; font-size: .75rem; }

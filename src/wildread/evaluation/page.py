@@ -6,12 +6,13 @@ from pathlib import Path
 from rapidfuzz.distance import Levenshtein
 
 from wildread.escaping import markup
-from wildread.evaluation.corruption import CORRUPTIONS, Robustness, corrupt
-from wildread.evaluation.details import PRECISIONS, Details, Mistake
+from wildread.evaluation.attack import AttackScore, magnified
+from wildread.evaluation.corruption import CORRUPTIONS, Robustness, corrupt, shrunk
+from wildread.evaluation.details import PRECISIONS, SURE, Details, Mistake
 from wildread.evaluation.markup import card, cards, picture, table, write_page
 from wildread.evaluation.protocols import Protocol
 from wildread.evaluation.run import Report
-from wildread.evaluation.tables import score_tables
+from wildread.evaluation.tables import Table, attack_table, score_tables
 
 _MOST_CONFUSIONS = 12
 
@@ -23,8 +24,7 @@ def write_report(path: Path, report: Report, model: str) -> None:
 
 
 def _parts(report: Report) -> Iterator[str]:
-    for header, *rows in score_tables(report):
-        yield table(header, ([markup(cell) for cell in row] for row in rows))
+    yield from map(_plain, score_tables(report))
     for name, score in report.sets.items():
         details = report.details[name]
         yield f"<h2>{markup(name)}</h2>"
@@ -34,12 +34,18 @@ def _parts(report: Report) -> Iterator[str]:
         yield f'<div class="beside"><div>{_lengths(details)}</div><div>{_confusions(details)}</div></div>'
         if name in report.corrupted:
             yield from _corruptions(report.corrupted[name])
+        if name in report.attacked:
+            yield from _attacks(name, report.attacked[name], details.protocol)
         yield "<h3>Worst mistakes</h3>"
         if mistakes := details.mistakes:
             yield "<p>The surest come first, as they would pass unchecked. Some may be faults in the labels.</p>"
             yield cards(_mistake(mistake, details.protocol) for mistake in mistakes)
         else:
             yield "<p>None.</p>"
+
+
+def _plain(rows: Table) -> str:
+    return table(rows[0], ([markup(cell) for cell in row] for row in rows[1:]))
 
 
 def _acceptance(details: Details, answers: str) -> Iterator[str]:
@@ -88,6 +94,20 @@ def _corruptions(result: Robustness) -> Iterator[str]:
     ]
     yield f"<h3>Accuracy on worse images</h3><p>On {result.count:,} of the set's crops.</p>"
     yield table(["damage", "clean", *(f"level {step}" for step in range(1, len(rows[0]) - 1))], rows)
+
+
+def _attacks(name: str, scores: dict[int, AttackScore], protocol: Protocol) -> Iterator[str]:
+    yield f"<h3>Adversarial images</h3><p>Changes are in grey levels. “Sure” is a confidence of {SURE} or more.</p>"
+    yield _plain(attack_table(name, scores))
+    for budget, score in scores.items():
+        if score.examples:
+            yield f"<p>Under an attack of {budget}: each crop, the change to it magnified, and the result.</p>"
+        for label, origin, clean, _, attack in score.examples:
+            before, after = (
+                _mistake(Mistake(reading.confidence, origin, label, reading.text, shrunk(pixels)), protocol)
+                for pixels, reading, _ in (clean, attack)
+            )
+            yield cards([before, card(shrunk(magnified(clean.pixels, attack.pixels)), "the change", ""), after])
 
 
 def _mistake(mistake: Mistake, protocol: Protocol) -> str:

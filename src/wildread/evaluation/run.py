@@ -1,5 +1,6 @@
 """`wildread eval`: score a reader on sets of crops and of photos."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +12,7 @@ from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.data.labels import LabelledCrop, LabelSet, crops_of, cut, strictly
 from wildread.data.photos import LabelledPhoto, photos_of
 from wildread.errors import ImageError, LabelError
+from wildread.evaluation.attack import STEPS, AttackScore, attack_crop, attack_figures, open_attacker
 from wildread.evaluation.corruption import MOST_CROPS, Robustness, robustness, shrunk, try_crop
 from wildread.evaluation.details import Details
 from wildread.evaluation.protocols import Protocol
@@ -23,6 +25,7 @@ from wildread.results import Reading, Scene
 from wildread.sources.document import Document
 
 if TYPE_CHECKING:
+    from wildread.attack.pgd import Attacker
     from wildread.evaluation.scenes import SceneScore
 
 Track = Callable[[Iterator[Any], str, int], Iterable[Any]]
@@ -35,6 +38,8 @@ class Report:
     photos: dict[str, "SceneScore"] = field(default_factory=dict)
     details: dict[str, Details] = field(default_factory=dict)
     corrupted: dict[str, Robustness] = field(default_factory=dict)
+    attacked: dict[str, dict[int, AttackScore]] = field(default_factory=dict)
+    """For each set, by budget."""
 
     @property
     def sets(self) -> dict[str, "SetScore | SceneScore"]:
@@ -56,11 +61,17 @@ class Report:
         }
         for name, corrupted in self.corrupted.items():
             sets[name]["corrupted"] = corrupted.to_dict()
-        means = {
+        budgets = defaultdict(list)
+        for name, scores in self.attacked.items():
+            sets[name]["attack"] = {str(budget): attack_figures([score]) for budget, score in scores.items()}
+            for budget, score in scores.items():
+                budgets[str(budget)].append(score)
+        means: dict[str, Any] = {
             f"mean_{figure}": fmean(each[figure] for each in sets.values() if figure in each)
             for figure in ["one_minus_ned"] * bool(self.crops)
             + ["detection_f", "end_to_end_f", "word_f1", "exact_word_f1"] * bool(self.photos)
         }
+        means |= {"attack": {budget: attack_figures(each) for budget, each in budgets.items()}} if budgets else {}
         return {"protocol": next(iter(self.sets.values())).protocol, "mean": self.mean, **means, "sets": sets}
 
 
@@ -77,10 +88,20 @@ class Evaluation:
         self.read_crop = reader.crop_reader(**constraints)
 
     def run(
-        self, paths: Iterable[Path], options: LabelOptions = BY_CONTENT, as_crops: bool = False, corrupt: bool = False
+        self,
+        paths: Iterable[Path],
+        options: LabelOptions = BY_CONTENT,
+        as_crops: bool = False,
+        corrupt: bool = False,
+        attack: Iterable[int] = (),
+        attack_steps: int = STEPS,
     ) -> Report:
-        """`as_crops` scores the words of photos cut out along their outlines, with no detector."""
-        report = Report()
+        """`as_crops` scores the words of photos cut out along their outlines, with no detector.
+
+        `attack` has budgets in grey levels.
+        """
+        report, budgets = Report(), sorted(set(attack))
+        attacker = open_attacker(self.reader, attack_steps, **self.constraints) if budgets else None
         for name, labels in open_sets(paths, options).items():
             whole = labels.has_photos and not as_crops
             protocol = self.protocol or (Protocol.P36 if whole else Protocol.EXACT)
@@ -97,6 +118,8 @@ class Evaluation:
                 raise LabelError(f"none of the set's images can be read ({hint}); {score.errors[0]}")
             if corrupt and (sample := _sample(labels, protocol)):
                 report.corrupted[name] = self._corrupted(name, sample, protocol)
+            if attacker and next(_scored_crops(labels, protocol), None):
+                report.attacked[name] = {n: self._attacked(name, labels, protocol, attacker, n) for n in budgets}
         return report
 
     def _crops(self, name: str, labels: LabelSet, details: Details) -> SetScore:
@@ -154,12 +177,24 @@ class Evaluation:
         trials = ordered_map(lambda job: attempt(*job), enumerate(sample), self.reader.threads)
         return robustness(list(self.track(trials, f"{name}, corrupted", len(sample))))
 
+    def _attacked(
+        self, name: str, labels: LabelSet, protocol: Protocol, attacker: "Attacker", budget: int
+    ) -> AttackScore:
+        score, attempt = AttackScore(), partial(attack_crop, attacker, protocol, budget)
+        trials = ordered_map(attempt, _scored_crops(labels, protocol), self.reader.threads, batched=False)
+        for trial in self.track(trials, f"{name}, attacked by {budget}", labels.crop_count):
+            score.add(trial)
+        return score
+
+
+def _scored_crops(labels: LabelSet, protocol: Protocol) -> Iterator[LabelledCrop]:
+    return (crop for crop in strictly(crops_of(labels)) if not protocol.skips(crop.text))
+
 
 def _sample(labels: LabelSet, protocol: Protocol) -> list[LabelledCrop]:
     sample = Reservoir[LabelledCrop](MOST_CROPS)
-    for crop in strictly(crops_of(labels)):
-        if not protocol.skips(crop.text):
-            sample.add(crop)
+    for crop in _scored_crops(labels, protocol):
+        sample.add(crop)
     return sample.items
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from wildread.evaluation.attack import AttackScore
 from wildread.evaluation.corruption import CORRUPTIONS, Robustness
 from wildread.evaluation.run import Report
 
@@ -41,6 +42,14 @@ def _with_mean(header: list[str], sets: Mapping[str, Sequence[float]]) -> Table:
     rows = [[name, *map(str, row[:2]), *(f"{figure:.1f}" for figure in row[2:])] for name, row in sets.items()]
     means = [f"{fmean(column):.1f}" for column in zip(*sets.values(), strict=True)][2:]
     return [header, *rows, ["mean", "", "", *means]]
+
+
+def attack_table(name: str, scores: Mapping[int, AttackScore]) -> Table:
+    first = next(iter(scores.values()))
+    rows = {"clean": first.figures("clean")}
+    rows |= {f"{kind} of {n}": score.figures(kind) for n, score in scores.items() for kind in ("noise", "attack")}
+    cells = ([change, *(f"{figure:.1f}" for figure in figures.values())] for change, figures in rows.items())
+    return [[f"{name}, {first.count} crops", "accuracy", "sure and wrong"], *cells]
 
 
 def corruption_table(name: str, result: Robustness) -> Table:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wildread.evaluation.protocols import Protocol
 from wildread.imaging.load import ImageLike, name_of
 from wildread.imaging.prepare import Pixels, choose_bucket, prepare
 from wildread.modelzoo.configs import STRTransConfig, VSTConfig
@@ -70,6 +71,14 @@ class Explainer:
         windows = [window for row in rows for window in windows_of(row, model.buckets[-1].max_aspect).values()]
         note = f"only the first {MOST_PASSES} of {len(windows)} passes are shown" if windows[MOST_PASSES:] else None
         return Explanation(pixels, reading, [self._pass(output) for output in model.run(windows[:MOST_PASSES])], note)
+
+    def attack(self, clean: Explanation, budget: int) -> Explanation:
+        """Of the same crop, changed by at most `budget` grey levels so that it reads as other letters. Needs torch."""
+        from wildread.evaluation.attack import open_attacker
+
+        plain = (Protocol.P36 if Protocol.P36.normalise(clean.reading.text) else Protocol.EXACT).normalise
+        worst = open_attacker(self._reader)(clean.pixels, lambda text: plain(text) == plain(clean.reading.text), budget)
+        return self.explain(worst.pixels)
 
     def _pass(self, output: ModelOutput) -> Pass:
         model, network, pixels = self._recogniser.model, self._recogniser.model.config, output.crop.pixels

@@ -1,6 +1,7 @@
 """Lay an explanation out on one sheet."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from PIL import Image, ImageDraw
 
@@ -16,13 +17,13 @@ _Piece = tuple[int, int, str | Image.Image, str]
 """Left, top, a text or a picture, and the text's colour."""
 
 
-def draw_figure(explanation: Explanation) -> Image.Image:
-    reading = explanation.reading
-    title = f'"{reading.text}", confidence {reading.confidence:.2f}' if reading.text else "No text"
-    title += f", turned by {reading.angle}°" if reading.angle else ""
-    groups = [Panel(title, [Tile("the crop", crop_picture(explanation))]), *panels(explanation)]
-    if explanation.note:
-        groups.append(Panel(f"Note: {explanation.note}.", []))
+def draw_figure(explanation: Explanation, attacked: Explanation | None = None) -> Image.Image:
+    groups = _groups(explanation)
+    if attacked:
+        from wildread.evaluation.attack import magnified
+
+        change = replace(attacked, pixels=magnified(explanation.pixels, attacked.pixels))
+        groups += _groups(attacked, "Under attack: ", Tile("the change, magnified", crop_picture(change)))
 
     pieces = list(_laid_out(groups))
     right = max(left + _width(content) for left, _, content, _ in pieces)
@@ -34,6 +35,14 @@ def draw_figure(explanation: Explanation) -> Image.Image:
         else:
             sheet.paste(content, (left, top))
     return sheet
+
+
+def _groups(explanation: Explanation, heading: str = "", *beside: Tile) -> list[Panel]:
+    reading = explanation.reading
+    title = f'"{reading.text}", confidence {reading.confidence:.2f}' if reading.text else "No text"
+    title += f", turned by {reading.angle}°" if reading.angle else ""
+    groups = [Panel(heading + title, [Tile("the crop", crop_picture(explanation)), *beside]), *panels(explanation)]
+    return [*groups, Panel(f"Note: {explanation.note}.", [])] if explanation.note else groups
 
 
 def _laid_out(groups: list[Panel]) -> Iterator[_Piece]:
