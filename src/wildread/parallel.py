@@ -1,9 +1,11 @@
 """Spread a stream of jobs over threads, in order and in flat memory."""
 
 import itertools
+import math
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
@@ -15,8 +17,10 @@ Result = TypeVar("Result")
 
 _AHEAD = 3
 """Batches waiting for each thread, so that one slow crop doesn't idle the others."""
-_LARGEST_BATCH = 8
-"""Each hand-over takes a turn at the GIL, so a long stream goes out several jobs at a time."""
+_LARGEST_BATCH = 32
+"""Each hand-over between threads costs as much as a crop, so a long stream goes out many jobs at a time."""
+_LONGEST_WAIT = 0.25
+"""For a turn, in seconds. After that a thread goes on without one, so that no slow job holds up the others."""
 _check: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
 
 
@@ -32,6 +36,53 @@ def cancellable(check: Callable[[], None]) -> Iterator[None]:
 
 def check_cancelled() -> None:
     _check.get()()
+
+
+class _Turns(threading.local):
+    lock = threading.Lock()
+    wanted = held = False
+
+    def take(self) -> None:
+        self.held = self.lock.acquire(timeout=_LONGEST_WAIT)
+
+    def give_up(self) -> None:
+        if self.held:
+            self.held = False
+            self.lock.release()
+
+
+_turns = _Turns()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(_Turns, "lock", threading.Lock()))
+
+
+def _turn(wanted: bool) -> Iterator[None]:
+    before = _turns.wanted
+    if wanted == before:
+        yield
+        return
+    _turns.wanted = wanted
+    _turns.take() if wanted else _turns.give_up()
+    try:
+        yield
+    finally:
+        _turns.wanted = before
+        _turns.take() if before else _turns.give_up()
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """For a stretch of Python and small arrays, which threads had better run one at a time.
+
+    NumPy lets go of the GIL for microseconds. Threads that pass it to and fro so often are slower than one alone.
+    """
+    yield from _turn(True)
+
+
+@contextmanager
+def out_of_turn() -> Iterator[None]:
+    """For a wait, or long native work, within `in_turn`."""
+    yield from _turn(False)
 
 
 def usable_cores() -> int:
@@ -61,32 +112,41 @@ def batched_map(
 ) -> Iterator[Result]:
     """Like `map`, for work that takes a list. The threads last only as long as the call, so a process can fork later.
 
-    Batches start small, so that a few jobs still reach every thread.
+    A list is shared evenly. A stream's batches start small, so that a few jobs still reach every thread.
     """
     stream = iter(jobs)
-    sizes = (largest if threads == 1 else min(1 + n // (4 * threads), largest) for n in itertools.count())
+    sizes: Iterator[int] = (min(2 ** min(n // threads, 10), largest) for n in itertools.count())
+    if isinstance(jobs, Sized):
+        count = math.ceil(len(jobs) / largest / threads) * threads
+        threads, sizes = min(threads, len(jobs)), (math.ceil((len(jobs) - n) / count) for n in range(count))
     batches = itertools.takewhile(bool, (list(itertools.islice(stream, size)) for size in sizes))
-    if threads == 1:
+    if threads <= 1:
         yield from itertools.chain.from_iterable(map(work, batches))
         return
     pool = ThreadPoolExecutor(threads)
     waiting: deque[Future[list[Result]]] = deque()
+
+    def oldest() -> list[Result]:
+        with out_of_turn():
+            return waiting.popleft().result()
+
     try:
         for batch in batches:
             waiting.append(pool.submit(copy_context().run, work, batch))
             if len(waiting) >= threads * _AHEAD:
-                yield from waiting.popleft().result()
+                yield from oldest()
         while waiting:
-            yield from waiting.popleft().result()
+            yield from oldest()
     finally:
-        pool.shutdown(cancel_futures=True)
+        with out_of_turn():
+            pool.shutdown(cancel_futures=True)
 
 
 def ordered_map(
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, batched: bool = True
 ) -> Iterator[Result]:
     """`batched_map` for work that takes one job. Slow jobs with large results are better not `batched`."""
-    largest = _LARGEST_BATCH if batched else 1
+    largest = _LARGEST_BATCH // 4 if batched else 1
     yield from (
         map(work, jobs) if threads == 1 else batched_map(lambda batch: list(map(work, batch)), jobs, threads, largest)
     )

@@ -8,6 +8,7 @@ from wildread.imaging.prepare import Pixels
 from wildread.layout import scene
 from wildread.layout.matching import matches
 from wildread.layout.words import PlacedWord
+from wildread.parallel import in_turn
 from wildread.recognition.cascade import CascadeRecogniser, CropRecogniser
 from wildread.results import Scene
 from wildread.spotting import lines, regions
@@ -29,6 +30,7 @@ class PhotoPipeline:
         if isinstance(recogniser, CascadeRecogniser):
             self.lines = lines.RegionLineRecogniser(recogniser.lines, recogniser.rotate, self.calibration)
 
+    @in_turn()
     def read(
         self, photo: Pixels, constraint: Constraint | None = None, min_confidence: float = 0, threads: int = 1
     ) -> Scene:

@@ -1,13 +1,14 @@
 """The ONNX Runtime back end. A call runs on one thread, so no thread count can change a sum's order, or a result."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
 from wildread.backends.base import Backend
+from wildread.backends.sequence_map import in_sequence_map, mapped_name
 from wildread.errors import ModelError
 from wildread.modelzoo.configs import Config, LineConfig, RecogniserConfig
 from wildread.modelzoo.folder import CONFIG, ModelFolder
@@ -21,6 +22,7 @@ class OnnxBackend(Backend):
         # Read now, as a folder may be replaced while a reader is in use.
         self._graphs = {graph: (path, path.read_bytes()) for graph, path in graphs.items()}
         self._sessions: dict[str, onnxruntime.InferenceSession] = {}
+        self._mapped: dict[str, onnxruntime.InferenceSession] = {}
         self._lock = threading.Lock()
 
     @classmethod
@@ -58,6 +60,17 @@ class OnnxBackend(Backend):
     def run_together(self, graph: str, inputs: Mapping[str, Table], outputs: Sequence[str] | None) -> list[Table]:
         return list(self.session(graph).run(outputs, inputs))
 
+    def run_apart(self, graph: str, batches: list[Table], outputs: Sequence[str]) -> Iterable[Sequence[Table]]:
+        """In one call. Between calls a thread needs the GIL, and may wait longer for it than a call takes."""
+        if graph not in self._mapped:
+            if len(batches) == 1:
+                return super().run_apart(graph, batches, outputs)
+            with self._lock:
+                if graph not in self._mapped:
+                    self._mapped[graph] = _open(*self._graphs[graph], mapped=True)
+        results = self._mapped[graph].run(list(map(mapped_name, outputs)), {mapped_name("images"): batches})
+        return zip(*results, strict=True)
+
 
 def _promised_outputs(config: Config) -> dict[str, int | None]:
     """With the number of classes, for those that have them."""
@@ -70,11 +83,12 @@ def _promised_outputs(config: Config) -> dict[str, int | None]:
     return {name: config.classes if name in present else None for name, has in (present | others).items() if has}
 
 
-def _open(graph: Path, content: bytes) -> onnxruntime.InferenceSession:
+def _open(graph: Path, content: bytes, mapped: bool = False) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     try:
+        content = in_sequence_map(content) if mapped else content
         return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors have no base class of their own
         raise ModelError(f"{graph}: can't be loaded ({' '.join(str(error).split())})") from None

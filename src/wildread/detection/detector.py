@@ -15,7 +15,7 @@ from wildread.detection.kernels import LEAST_HEIGHT, MOST_HEIGHT, Detection, gro
 from wildread.imaging.prepare import Pixels, resized
 from wildread.imaging.region import Points
 from wildread.imaging.resample import shrunk
-from wildread.parallel import ordered_map
+from wildread.parallel import ordered_map, out_of_turn
 
 _GRID, _TILE, _CONTEXT = 32, 768, 64
 _MOST_TO_ENLARGE = 16_000_000
@@ -69,12 +69,14 @@ class TextDetector:
         self.backend, self.config = backend, PyramidConfig()
         self._tile_quota = threading.Semaphore(_TILES_AT_ONCE)
 
+    @out_of_turn()
     def __call__(self, photo: Pixels, threads: int = 1, most_levels: int | None = None) -> list[Level]:
         """From the largest level."""
         if min(photo.shape[:2]) * self.config.most_enlarged < LEAST_HEIGHT:  # no text fits, and padding would be huge
             return []
         return self._in_levels(photo, list(itertools.islice(self._pyramid(photo), most_levels)), threads)
 
+    @out_of_turn()
     def enlarged(self, photo: Pixels, threads: int = 1) -> list[Level]:
         """One level of the enlarged photo, unless the first level is that already, or it would be huge."""
         if self._first_scale(photo) == self.config.most_enlarged or photo[..., 0].size > _MOST_TO_ENLARGE:
@@ -103,7 +105,7 @@ class TextDetector:
                     ..., _in(rows, top, stride), _in(columns, left, stride)
                 ]
 
-        for _ in ordered_map(fill, tiles, min(threads, _TILES_AT_ONCE)):
+        for _ in ordered_map(fill, tiles, min(threads, _TILES_AT_ONCE), batched=False):
             pass
         levels: list[Level] = []
         for level, kernel, shape in zip(pyramid, kernels, shapes, strict=True):

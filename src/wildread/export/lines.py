@@ -142,7 +142,7 @@ def _hand_over(gains: list[tuple[float, int]], may_lose: float) -> float:
 
 def _outputs(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[tuple[Pixels, LineOutput, str]]:
     for image, text, *_ in labels.samples:
-        if (first := cascade.first_pass(image)) and not first[1]:
+        if (first := cascade.first_pass([image]).get(0)) and not first[1]:
             yield image, first[0], cascade.model.alphabet.spell(text)
 
 

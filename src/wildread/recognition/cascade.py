@@ -7,6 +7,7 @@ from functools import partial
 
 from wildread.imaging.prepare import Orientation, Pixels
 from wildread.logistic import as_confidence, logistic
+from wildread.parallel import in_turn
 from wildread.recognition import confidence, weighing
 from wildread.recognition.answers import constrained_answers
 from wildread.recognition.decoder import Decoder, Hypotheses
@@ -35,9 +36,10 @@ class CascadeRecogniser:
     def for_detections(self) -> "CascadeRecogniser":
         return CascadeRecogniser(self.lines, self.words.for_detections())
 
+    @in_turn()
     def read(self, images: Sequence[Pixels], constraint: Constraint | None = None) -> list[Reading]:
         """Three rounds: the line recogniser, second opinions on the words of lines, and on whole crops."""
-        passes = {n: each for n, pixels in enumerate(images) if (each := self.first_pass(pixels))}
+        passes = self.first_pass(images)
         whole = {n: line for n, (line, _) in passes.items() if self.is_a_line(line)}
         words = dict(zip(whole, self.lines.read(list(whole.values())), strict=True))
         for n, (line, _) in passes.items():
@@ -49,17 +51,14 @@ class CascadeRecogniser:
             readings[n] = self._weighed(images[n], passes[n][0] if n in passes else None, hypotheses, constraint)
         return [readings[n] for n in range(len(images))]
 
-    def first_pass(self, pixels: Pixels) -> tuple[LineOutput, int] | None:
-        """The line recogniser's output, and its angle. Only a long crop is tried turned, as other turns are guesses."""
-        if not (crop := text_crop(pixels)):
-            return None
-        if crop.aspect < 1 / _LONG and self.rotate:
-            line, rotation = self.lines.upright(crop.turned(1), rotate=True)
-            return (line, -90 * (rotation + 1) % 360) if self.is_a_line(line) else None
-        if crop.aspect < _NARROWEST:
-            return None
-        line, rotation = self.lines.upright(crop, self.rotate and crop.aspect > _LONG)
-        return (line, 90 * rotation) if not rotation or self.is_a_line(line) else None
+    def first_pass(self, images: Sequence[Pixels]) -> dict[int, tuple[LineOutput, int]]:
+        """By image, the line recogniser's output and its angle. Only a long crop is tried turned."""
+        crops = {n: crop for n, pixels in enumerate(images) if (crop := text_crop(pixels))}
+        columns = {n: crop.turned(1) for n, crop in crops.items() if crop.aspect < 1 / _LONG and self.rotate}
+        crops = {n: crop for n, crop in (crops | columns).items() if crop.aspect >= _NARROWEST}
+        read = self.lines.upright(list(crops.values()), _LONG if self.rotate else math.inf)
+        angles = ((n, line, -90 * (turns + (n in columns)) % 360) for n, (line, turns) in zip(crops, read, strict=True))
+        return {n: (line, angle) for n, line, angle in angles if not angle or self.is_a_line(line)}
 
     def is_a_line(self, line: LineOutput) -> bool:
         long = line.crop.aspect > _LONG and len(line.text) > _LONG

@@ -56,13 +56,15 @@ class LineModel(CtcModel):
         self.backend, self.space = backend, self.alphabet.index.get(" ", -1)
 
     def read(self, crop: Crop) -> LineOutput:
-        """Lines differ in width, and one is long enough to keep a core busy, so each is its own batch."""
-        ink = prepare_line(crop.pixels)
-        frames = self.probabilities(self.backend.run("lines", {"images": ink[None]}, ["frames"])[0][0])
-        return LineOutput(crop, ink, frames, self.spans(frames))
+        return self.read_all([crop])[0]
+
+    def read_all(self, crops: Sequence[Crop]) -> list[LineOutput]:
+        inks = [prepare_line(crop.pixels) for crop in crops]
+        tables = (self.probabilities(logs) for (logs,) in self.backend.run_each("lines", inks, ["frames"]))
+        return [LineOutput(*each, self.spans(each[2])) for each in zip(crops, inks, tables, strict=True)]
 
     def run(self, crops: Sequence[Crop]) -> list[ModelOutput]:
-        return [self.output(self.read(crop)) for crop in crops]
+        return list(map(self.output, self.read_all(crops)))
 
     def output(self, line: LineOutput) -> ModelOutput:
         """As the decoder takes it, to search under a constraint."""

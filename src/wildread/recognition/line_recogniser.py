@@ -47,9 +47,9 @@ def _around(line: LineOutput, span: Span) -> str:
     return " ".join(other.text for other in line.spans[max(number - 5, 0) : number + 6] if other is not span)
 
 
-def _may_be_turned(line: LineOutput, score: float) -> bool:
+def _may_be_turned(line: LineOutput) -> bool:
     """It is taught to call text that is upside down unknown."""
-    return UNKNOWN in line.text or score < _ILLEGIBLE
+    return legibility(line) < (_LEGIBLE if UNKNOWN in line.text else _ILLEGIBLE)
 
 
 class LineRecogniser:
@@ -59,14 +59,18 @@ class LineRecogniser:
         self.model, self.words, self.calibration, self.prior = model, words, calibration, words.decoder.prior
         self._decoder = Decoder(words.model, self.prior, replace(words.decoder.config, settled=()))
 
-    def upright(self, crop: Crop, rotate: bool) -> tuple[LineOutput, int]:
-        """The output for a crop, or for the crop upside down if that reads clearly better; and its quarter turns."""
-        line = self.model.read(crop)
-        if rotate and crop.aspect > 2 and (score := legibility(line)) < _LEGIBLE and _may_be_turned(line, score):
-            other = self.model.read(crop.turned(2))
-            if legibility(other) > max(score + _CLEARLY_BETTER, _LEGIBLE) and shows_its_way_up(other.text):
-                return other, 2
-        return line, 0
+    def upright(self, crops: Sequence[Crop], least_aspect: float) -> list[tuple[LineOutput, int]]:
+        """Each crop's output, or that of the crop upside down if it reads clearly better; and its quarter turns.
+
+        Only a crop wider than `least_aspect` is tried both ways.
+        """
+        best = [(line, 0) for line in self.model.read_all(crops)]
+        doubted = [n for n, (line, _) in enumerate(best) if line.crop.aspect > least_aspect and _may_be_turned(line)]
+        for n, other in zip(doubted, self.model.read_all([crops[n].turned(2) for n in doubted]), strict=True):
+            to_beat = max(legibility(best[n][0]) + _CLEARLY_BETTER, _LEGIBLE)
+            if legibility(other) > to_beat and shows_its_way_up(other.text):
+                best[n] = other, 2
+        return best
 
     def own_features(self, spans: Sequence[Span]) -> dict[str, float] | None:
         """Of the likeliest path of some spans. None where it names a fault."""

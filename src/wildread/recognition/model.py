@@ -1,6 +1,5 @@
 """One pass of the network over each of some crops, and what each head makes of it."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from wildread.backends.base import Backend
 from wildread.imaging.crop import Crop
-from wildread.imaging.prepare import Bucket, Orientation, choose_bucket, prepare
+from wildread.imaging.prepare import Orientation, choose_bucket, prepare
 from wildread.imaging.rectify import Fiducials
 from wildread.modelzoo.configs import RecogniserConfig, STRTransConfig, VSTConfig
 from wildread.text.alphabet import BLANK, Alphabet
@@ -96,16 +95,12 @@ class RecognitionModel(CtcModel):
         self.heads = [name for name, present in wanted.items() if present]
 
     def run(self, crops: Sequence[Crop]) -> list[ModelOutput]:
-        """The crops of each bucket make one batch."""
-        batches: dict[Bucket, list[int]] = defaultdict(list)
-        for number, crop in enumerate(crops):
-            batches[choose_bucket(crop.pixels, self.buckets)].append(number)
-        outputs = {}
-        for bucket, numbers in batches.items():
-            images = np.array([prepare(crops[number].pixels, bucket) for number in numbers])
-            for number, *row in zip(numbers, *self.backend.run("encoder", {"images": images}, self.heads), strict=True):
-                outputs[number] = self._output(crops[number], dict(zip(self.heads, row, strict=True)))
-        return [outputs[number] for number in range(len(crops))]
+        images = [prepare(crop.pixels, choose_bucket(crop.pixels, self.buckets)) for crop in crops]
+        results = self.backend.run_each("encoder", images, self.heads)
+        return [
+            self._output(crop, dict(zip(self.heads, tables, strict=True)))
+            for crop, tables in zip(crops, results, strict=True)
+        ]
 
     def decode(self, memory: Table, tokens: Table, output: str = "slots") -> Table:
         """STRTrans's log-probabilities (text, slot, class). A batch is the texts of one crop, and no other's."""

@@ -8,6 +8,7 @@ from enum import StrEnum
 from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Pixels
 from wildread.logistic import logistic
+from wildread.parallel import in_turn
 from wildread.recognition.answers import constrained_answers, free_answers
 from wildread.recognition.characters import place_characters
 from wildread.recognition.confidence import UNFITTED, features
@@ -78,6 +79,7 @@ class TextRecogniser:
         )
         return quick
 
+    @in_turn()
     def read(self, images: Sequence[Pixels], constraint: Constraint | None = None) -> list[Reading]:
         """One batch, on the caller's thread. `batched_map` spreads a longer stream."""
         return [self.reading(*each, constraint) for each in zip(images, self.recognise(images), strict=True)]

@@ -13,7 +13,7 @@ from wildread.imaging.region import TextRegion, box_corners, polygon_of
 from wildread.layout.reading_order import chains
 from wildread.layout.words import PlacedWord
 from wildread.logistic import log_odds, logistic
-from wildread.parallel import batched_map
+from wildread.parallel import batched_map, in_turn
 from wildread.recognition.line_model import LineOutput
 from wildread.recognition.line_recogniser import LineRecogniser, legibility
 from wildread.recognition.line_words import LineWord, chars_of, word_inks
@@ -36,6 +36,8 @@ _WIDEST_BREAK = 0.7
 """In heights. A narrower gap in a line's kernel may be within a word."""
 _LEGIBLE, _LEGIBLE_PRINT, _LEGIBLE_ALONE, _PLAIN = 0.9, 0.7, 0.97, 0.3
 _LEAST_SCENE_SCORE = 0.7
+_TURNABLE, _BATCH = 2, 12
+"""The least width, in heights, of a line that may be upside down; and the most lines in one batch."""
 _PAGE_LINES = 10
 """A photo with this many lines of some length is a page of print, even if its ground isn't plain."""
 _PADDING, _NARROWEST = 0.1, 0.4
@@ -71,42 +73,40 @@ class RegionLineRecogniser:
         regions = [detection.region for detection in detections]
         neighbours = Neighbours(regions)
 
-        def outputs(number: int) -> list[_Legible]:
+        def worth_reading(number: int) -> list[Detection]:
             region, score = detections[number]
-            if not (on_a_page or plainness_around(photo, region) > _PLAIN):
-                return self._legible(photo, detections[number], False) if score >= _LEAST_SCENE_SCORE else []
-            lines = self._legible(photo, Detection(with_marks(photo, regions, number, neighbours), score), on_a_page)
-            return lines or (self._digits_down(photo, detections[number]) if region.rotation % 2 else [])
+            if on_a_page or plainness_around(photo, region) > _PLAIN:
+                return [Detection(with_marks(photo, regions, number, neighbours), score)]
+            return [detections[number]] * (score >= _LEAST_SCENE_SCORE)
 
+        @in_turn()
         def read_batch(batch: list[int]) -> list[ReadLine]:
-            legible = [each for number in batch for each in outputs(number)]
+            tried, legible = [each for number in batch for each in worth_reading(number)], []
+            for detection, line in zip(tried, self._legible(photo, tried, on_a_page), strict=True):
+                legible += [line] if line else self._digits_down(photo, detection, on_a_page)
             read = self.recogniser.read([each.output for each in legible])
             return [self._placed(each, words) for each, words in zip(legible, read, strict=True) if words]
 
-        return list(batched_map(read_batch, range(len(detections)), threads))
+        return list(batched_map(read_batch, range(len(detections)), threads, _BATCH))
 
-    def _legible(self, photo: Pixels, detection: Detection, on_a_page: bool) -> list[_Legible]:
-        """One, or none."""
-        region, wide = detection.region, detection.region.grown(_SIDES, _ENDS)
-        if (region.rotation and not self.rotate) or wide.length > MAX_ASPECT * wide.height:  # a rule, or a fence
-            return []
-        line, rotation = self.recogniser.upright(_cut(photo, wide, grey=on_a_page), self.rotate)
-        plain = plainness(line.crop.pixels)
-        is_print = on_a_page or plain > _PLAIN
-        least = _LEGIBLE_PRINT if is_print else _LEGIBLE if len(line.spans) > 1 else _LEGIBLE_ALONE
-        known = [span for span in line.spans if span.text != UNKNOWN]
-        if legibility(line._replace(spans=known)) < least or 2 * len(known) < len(line.spans):
-            return []
-        return [_Legible(detection._replace(region=region.turned(rotation)), line, plain, is_print)]
+    def _legible(self, photo: Pixels, detections: Sequence[Detection], on_a_page: bool) -> list[_Legible | None]:
+        wide = (detection.region.grown(_SIDES, _ENDS) for detection in detections)
+        crops = {
+            n: _cut(photo, region, grey=on_a_page)
+            for n, region in enumerate(wide)
+            if (self.rotate or not region.rotation) and region.length <= MAX_ASPECT * region.height  # or it is a rule
+        }
+        read = self.recogniser.upright(list(crops.values()), _TURNABLE if self.rotate else math.inf)
+        judged = {n: _if_legible(detections[n], *each, on_a_page) for n, each in zip(crops, read, strict=True)}
+        return [judged.get(n) for n in range(len(detections))]
 
-    def _digits_down(self, photo: Pixels, column: Detection) -> list[_Legible]:
+    def _digits_down(self, photo: Pixels, column: Detection, on_a_page: bool) -> list[_Legible]:
         """A table's column of short numbers is detected as stacked letters are."""
-        cells = [
-            e
-            for cell in cells_of(photo, column.region)
-            for e in self._legible(photo, Detection(cell, column.score), True)
-        ]
-        return cells if 2 * sum(cell.output.text.isdigit() for cell in cells) > len(cells) else []
+        if column.region.rotation % 2 == 0 or not (on_a_page or plainness_around(photo, column.region) > _PLAIN):
+            return []
+        cells = [Detection(cell, column.score) for cell in cells_of(photo, column.region)]
+        read = list(filter(None, self._legible(photo, cells, True)))
+        return read if 2 * sum(cell.output.text.isdigit() for cell in read) > len(read) else []
 
     def _placed(self, legible: _Legible, words: list[LineWord]) -> ReadLine:
         detection, line, plain, is_print = legible
@@ -133,6 +133,17 @@ class RegionLineRecogniser:
             reading = revised(reading, partial(chars_of, word, line.crop.region, ink.edges, top, bottom))
             placed.append(PlacedWord(region, reading).doubted(share))
         return ReadLine(detection.region, is_print, placed, features)
+
+
+def _if_legible(detection: Detection, line: LineOutput, rotation: int, on_a_page: bool) -> _Legible | None:
+    known = [span for span in line.spans if span.text != UNKNOWN]
+    if (score := legibility(line._replace(spans=known))) < _LEGIBLE_PRINT or 2 * len(known) < len(line.spans):
+        return None
+    plain = plainness(line.crop.pixels)
+    is_print = on_a_page or plain > _PLAIN
+    if not is_print and score < (_LEGIBLE if len(line.spans) > 1 else _LEGIBLE_ALONE):
+        return None
+    return _Legible(detection._replace(region=detection.region.turned(rotation)), line, plain, is_print)
 
 
 def _cut(photo: Pixels, region: TextRegion, grey: bool) -> Crop:

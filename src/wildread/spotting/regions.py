@@ -7,7 +7,7 @@ from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion
 from wildread.layout.words import PlacedWord
 from wildread.logistic import log_odds, logistic
-from wildread.parallel import batched_map
+from wildread.parallel import batched_map, in_turn
 from wildread.recognition.cascade import CropRecogniser
 from wildread.recognition.recogniser import MAX_ASPECT
 from wildread.results import Reading
@@ -36,6 +36,7 @@ class RegionRecogniser:
     ) -> list[PlacedWord]:
         """A word for each region, with the recogniser's own confidence. Its text may be empty."""
 
+        @in_turn()
         def read_batch(batch: list[TextRegion]) -> list[PlacedWord]:
             cuts = [cut_for_reading(photo, region) for region in batch]
             readings = self.recogniser.read([pixels for _, pixels in cuts], constraint)
