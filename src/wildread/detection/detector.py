@@ -14,7 +14,7 @@ from wildread.backends.base import Backend
 from wildread.detection.kernels import LEAST_HEIGHT, MOST_HEIGHT, Detection, grow_kernels
 from wildread.imaging.prepare import Pixels, resized
 from wildread.imaging.region import Points
-from wildread.imaging.resample import shrunk
+from wildread.imaging.resample import reduced
 from wildread.parallel import ordered_map, out_of_turn
 
 _GRID, _TILE, _CONTEXT = 32, 768, 64
@@ -29,9 +29,10 @@ class PyramidConfig:
 
     small: int = 600_000
     """A photo of fewer pixels is first enlarged, as its text is likely to be small too."""
+    least_enlarged: float = 1.1
     most_enlarged: float = 1.5
-    step: float = 2.5
-    least_height: float = 12
+    step: int = 2
+    least_height: float = 17
     """At a smaller level, words under this height are left to the larger one."""
     least_score: float = 0.7
     """Of a word's kernel."""
@@ -109,7 +110,7 @@ class TextDetector:
             pass
         levels: list[Level] = []
         for level, kernel, shape in zip(pyramid, kernels, shapes, strict=True):
-            back = np.diag(np.divide(photo.shape[1::-1], level.shape[1::-1]))
+            back = np.diag(np.divide(photo.shape[1::-1], pyramid[0].shape[1::-1])) * self.config.step ** len(levels)
             inside = kernel[:, : (len(level) + 1) // 2, : (level.shape[1] + 1) // 2]
             scores, least_height = (self.config.least_score, self.config.least_line_score), self.config.least_height
             each = zip(inside, shape, scores, strict=False)
@@ -117,13 +118,13 @@ class TextDetector:
         return levels
 
     def _first_scale(self, photo: Pixels) -> float:
-        return min(max(math.sqrt(self.config.small / photo[..., 0].size), 1), self.config.most_enlarged)
+        scale = min(math.sqrt(self.config.small / photo[..., 0].size), self.config.most_enlarged)
+        return scale if scale > self.config.least_enlarged else 1
 
     def _pyramid(self, photo: Pixels) -> Iterator[Pixels]:
         yield (level := _scaled(photo, self._first_scale(photo)))
         while min(level.shape[:2]) > MOST_HEIGHT:
-            smaller = [round(side / self.config.step) for side in level.shape[1::-1]]
-            yield (level := shrunk(level, *smaller))
+            yield (level := reduced(level, self.config.step))
 
 
 def _scaled(photo: Pixels, scale: float) -> Pixels:

@@ -25,6 +25,12 @@ def shrunk(pixels: Pixels, width: int, height: int) -> Pixels:
     return result
 
 
+def reduced(pixels: Pixels, factor: int) -> Pixels:
+    """Each block's mean, which is several times quicker than `shrunk`. The last may be part of a block."""
+    rows = factor * math.ceil(_BAND_PIXELS / pixels.shape[1] / factor)
+    return np.concatenate([Image.fromarray(pixels[y : y + rows]).reduce(factor) for y in range(0, len(pixels), rows)])
+
+
 def straightened(
     image: Image.Image, top: Pixels, bottom: Pixels, columns: Sequence[int], height: int, fill: Any
 ) -> Pixels:

@@ -35,7 +35,8 @@ _LEVEL = 1.15
 _WIDEST_BREAK = 0.7
 """In heights. A narrower gap in a line's kernel may be within a word."""
 _LEGIBLE, _LEGIBLE_PRINT, _LEGIBLE_ALONE, _PLAIN = 0.9, 0.7, 0.97, 0.3
-_LEAST_SCENE_SCORE = 0.7
+_LEAST_SCENE_SCORE, _SHORTEST_SCENE = 0.7, 4
+"""Off print, a line that is fainter, or fewer heights long, is left to the word detections."""
 _TURNABLE, _BATCH = 2, 12
 """The least width, in heights, of a line that may be upside down; and the most lines in one batch."""
 _PAGE_LINES = 10
@@ -77,7 +78,7 @@ class RegionLineRecogniser:
             region, score = detections[number]
             if on_a_page or plainness_around(photo, region) > _PLAIN:
                 return [Detection(with_marks(photo, regions, number, neighbours), score)]
-            return [detections[number]] * (score >= _LEAST_SCENE_SCORE)
+            return [detections[number]] * (score >= _LEAST_SCENE_SCORE and region.length > _SHORTEST_SCENE * region.height)
 
         @in_turn()
         def read_batch(batch: list[int]) -> list[ReadLine]:
