@@ -3,11 +3,15 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from wildread import Scene
-from wildread.parallel import _cpu_quotas
+from wildread import Scene, parallel
+from wildread.backends.onnx import OnnxBackend
+from wildread.imaging.lines import prepare_line
+from wildread.modelzoo.folder import ModelFolder
+from wildread.parallel import LARGEST_BATCH, _cpu_quotas, batched_map, in_turn, out_of_turn
 from wildread.sources.budget import PixelBudget
 
 V1 = {"cpu.cfs_quota_us": "150000\n", "cpu.cfs_period_us": "100000\n"}
@@ -84,3 +88,46 @@ print((psutil.Process().memory_info().rss - before) / (3 * size[0] * size[1]))
 
 def test_threads_that_took_turns_do_not_each_keep_a_photos_memory():
     assert float(subprocess.check_output([sys.executable, "-c", THREADS_IN_TURN])) < 2
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("count", [0, 1, 3, 64, 65, 300])
+@pytest.mark.parametrize("kind", [list, iter])
+def test_batches_keep_every_job_in_order_and_reach_every_thread(kind, count, threads):
+    sizes = []
+    done = batched_map(lambda jobs: sizes.append(len(jobs)) or jobs, kind(range(count)), threads)
+    assert list(done) == list(range(count))
+    assert len(sizes) >= min(threads, count)
+    assert max(sizes, default=0) <= LARGEST_BATCH
+
+
+def test_threads_in_turn_run_one_at_a_time_and_a_slow_one_holds_up_no_other(monkeypatch):
+    def meets(nested):
+        inside = threading.Event()
+
+        def enter():
+            with in_turn():
+                inside.set()
+
+        with in_turn(), nested():
+            (thread := threading.Thread(target=enter)).start()
+            met = inside.wait(0.1 if nested is in_turn and parallel._LONGEST_WAIT > 1 else 20)
+        thread.join()
+        return met
+
+    monkeypatch.setattr(parallel, "_LONGEST_WAIT", 60)
+    assert not meets(in_turn)
+    assert meets(out_of_turn)
+    monkeypatch.setattr(parallel, "_LONGEST_WAIT", 0.01)
+    assert meets(in_turn)
+
+
+@pytest.mark.parametrize(("model", "graph"), [("vst", "encoder"), ("strtrans", "encoder"), ("lines", "lines")])
+def test_one_call_for_many_images_gives_each_its_own_bits(model, graph):
+    rng, backend = np.random.default_rng(0), OnnxBackend.of(ModelFolder(model))
+    images = [rng.integers(0, 256, (32, width, 3), np.uint8) for width in (80, 160, 80, 112)]
+    images = [prepare_line(image) for image in images] if graph == "lines" else images
+    names = [output.name for output in backend.session(graph).get_outputs()]
+    for image, tables in zip(images, backend.run_each(graph, images, names), strict=True):
+        alone = backend.run(graph, {"images": image[None]}, names)
+        assert all(np.array_equal(one[0], other) for one, other in zip(alone, tables, strict=True))

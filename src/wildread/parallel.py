@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 _AHEAD = 3
 """Batches waiting for each thread, so that one slow crop doesn't idle the others."""
-_LARGEST_BATCH = 32
+LARGEST_BATCH = 32
 """Each hand-over between threads costs as much as a crop, so a long stream goes out many jobs at a time."""
 _LONGEST_WAIT = 0.25
 """For a turn, in seconds. After that a thread goes on without one, so that no slow job holds up the others."""
@@ -108,7 +108,7 @@ def _cpu_quotas(root: Path = Path("/")) -> Iterator[int]:
 
 
 def batched_map(
-    work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], threads: int, largest: int = _LARGEST_BATCH
+    work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], threads: int, largest: int = LARGEST_BATCH
 ) -> Iterator[Result]:
     """Like `map`, for work that takes a list. The threads last only as long as the call, so a process can fork later.
 
@@ -146,7 +146,7 @@ def ordered_map(
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, batched: bool = True
 ) -> Iterator[Result]:
     """`batched_map` for work that takes one job. Slow jobs with large results are better not `batched`."""
-    largest = _LARGEST_BATCH // 4 if batched else 1
+    largest = LARGEST_BATCH // 4 if batched else 1
     yield from (
         map(work, jobs) if threads == 1 else batched_map(lambda batch: list(map(work, batch)), jobs, threads, largest)
     )

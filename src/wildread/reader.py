@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from wildread.imaging.load import ImageLike, name_of
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import DetectorConfig
 from wildread.modelzoo.folder import DETECTOR, ModelFolder
-from wildread.parallel import batched_map, usable_cores
+from wildread.parallel import batched_map, ordered_map, usable_cores
 from wildread.recognition.cascade import CascadeRecogniser, CropRecogniser
 from wildread.recognition.loading import open_line_recogniser, open_recogniser, recogniser_folders
 from wildread.recognition.recogniser import MAX_ASPECT, Decoding, is_too_long
@@ -29,6 +29,9 @@ from wildread.text.languages import language_codes, letters_of
 
 if TYPE_CHECKING:
     from wildread.pipeline import PhotoPipeline
+
+SMALL_CROP = 200_000
+"""In pixels. A larger one doesn't wait in memory for the rest of its batch."""
 
 
 class Reader:
@@ -121,7 +124,7 @@ class Reader:
         _check_chance(min_confidence)
         constraint = constrain(self.recogniser.model.alphabet, allow, pattern, lexicon)
         with open_one_page(image, name_of(image)) as document:
-            return self._read_page(document, None, constraint, min_confidence)
+            return self._read_page(document, None, constraint, min_confidence, self.threads)
 
     def read_pages(
         self,
@@ -132,14 +135,18 @@ class Reader:
         lexicon: Iterable[str] | None = None,
         min_confidence: float = 0,
     ) -> Iterator[Scene]:
-        """As `read`, for each page of a PDF or a TIFF, one at a time. Any other image is one page."""
+        """As `read`, for each page of a PDF or a TIFF, in order and in flat memory. Any other image is one page."""
         _check_chance(min_confidence)
         constraint = constrain(self.cascade.model.alphabet, allow, pattern, lexicon)
 
         def scenes() -> Iterator[Scene]:
             with open_document(document) as opened:
-                for page in range(1, opened.count + 1):
-                    yield self._read_page(opened, page, constraint, min_confidence)
+                at_once = min(self.threads, opened.count) or 1  # whole pages keep threads busier than parts of one do
+
+                def read(page: int) -> Scene:
+                    return self._read_page(opened, page, constraint, min_confidence, self.threads // at_once)
+
+                yield from ordered_map(read, range(1, opened.count + 1), at_once, batched=False)
 
         return scenes()
 
@@ -172,11 +179,11 @@ class Reader:
         return pipeline.read(frames_of(video, fps, name), min_confidence)
 
     def _read_page(
-        self, document: Document, page: int | None, constraint: Constraint | None, min_confidence: float
+        self, document: Document, page: int | None, constraint: Constraint | None, min_confidence: float, threads: int
     ) -> Scene:
         with self.budget.holding(document.size(page or 1)):
             pixels = document.pixels(page or 1)
-            scene = self.pipeline.read(pixels, constraint, min_confidence, self.threads)
+            scene = self.pipeline.read(pixels, constraint, min_confidence, threads)
             return replace(scene, page=page)._with_picture(pixels)
 
     def scene_reader(
@@ -232,7 +239,7 @@ class Reader:
         one_array = isinstance(images, np.ndarray) and (images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4))
         if one_array or isinstance(images, str | bytes | bytearray):
             raise TypeError("read_crops takes a list of images; for one image, use read_crop")
-        constraint = constrain(self.cascade.model.alphabet, allow, pattern, lexicon)
+        read_all = self.crops_reader(allow=allow, pattern=pattern, lexicon=lexicon)
 
         def job(number: int, image: ImageLike) -> tuple[ImageLike, str]:
             name = name_of(image, f"image {number}")
@@ -242,7 +249,12 @@ class Reader:
             return load_page(image, name).copy(), name
 
         def read(batch: list[tuple[ImageLike, str]]) -> list[Reading]:
-            return self.cascade.read([load_crop(*each) for each in batch], constraint)
+            readings, waiting = list[Reading](), list[Pixels]()
+            for each in batch:
+                waiting.append(load_crop(*each))
+                if waiting[-1][..., 0].size > SMALL_CROP:
+                    readings, waiting = readings + read_all(waiting), []
+            return readings + read_all(waiting)
 
         return list(batched_map(read, itertools.starmap(job, enumerate(images)), self.threads))
 
@@ -254,8 +266,19 @@ class Reader:
         lexicon: Iterable[str] | None = None,
     ) -> Callable[[ImageLike, str], Reading]:
         """Compile constraints once. The result reads an image, given what to call it in an error."""
+        read_all = self.crops_reader(allow=allow, pattern=pattern, lexicon=lexicon)
+        return lambda image, name: read_all([load_crop(image, name)])[0]
+
+    def crops_reader(
+        self,
+        *,
+        allow: str | None = None,
+        pattern: str | re.Pattern[str] | None = None,
+        lexicon: Iterable[str] | None = None,
+    ) -> Callable[[Sequence[Pixels]], list[Reading]]:
+        """As `crop_reader`, for one batch of what `load_crop` gives."""
         constraint = constrain(self.cascade.model.alphabet, allow, pattern, lexicon)
-        return lambda image, name: self.cascade.read([load_crop(image, name)], constraint)[0]
+        return lambda crops: self.cascade.read(crops, constraint)
 
     def __getstate__(self) -> dict[str, Any]:
         return self._settings

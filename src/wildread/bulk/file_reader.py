@@ -6,13 +6,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wildread.bulk.drawing import OverlayWriter
 from wildread.errors import ImageError, NotAnImageError
-from wildread.imaging.load import SUFFIXES, ImageLike
-from wildread.parallel import ordered_map
-from wildread.reader import Reader
+from wildread.imaging.load import SUFFIXES, ImageLike, Picture
+from wildread.parallel import LARGEST_BATCH, batched_map
+from wildread.reader import SMALL_CROP, Reader, load_crop
 from wildread.results import Reading, Scene, Track
 from wildread.sources.document import Document, open_document
 from wildread.sources.video import VIDEO_SUFFIXES, is_video
@@ -21,6 +21,16 @@ from wildread.writers.row import Row
 
 _PROMISING = SUFFIXES | VIDEO_SUFFIXES | {".pdf", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"}
 """A file with such a name that can't be read gets a row that says so."""
+
+
+class _Waiting(NamedTuple):
+    """A small crop, loaded, to be read with the rest of its batch."""
+
+    row: Row
+    picture: Picture
+
+
+_Task = Callable[[], Row | Iterator[Row] | _Waiting]
 
 
 class FileReader:
@@ -39,11 +49,10 @@ class FileReader:
         """`threads` work on each photo. `no_videos` says why videos can't be read, such as "with --crop"."""
         self._reader, self._constraints, self._no_videos = reader, constraints, no_videos
         self._budget, self._crop, self._min_confidence, self._overlays = reader.budget, crop, min_confidence, overlays
-        self._read = (
-            reader.crop_reader(**constraints)
-            if crop
-            else reader.scene_reader(min_confidence=min_confidence, threads=threads, **constraints)
-        )
+        if crop:
+            self._read_crops = reader.crops_reader(**constraints)
+        else:
+            self._read_photo = reader.scene_reader(min_confidence=min_confidence, threads=threads, **constraints)
 
     def __call__(self, file: File, image: ImageLike) -> Row:
         """The row of one picture."""
@@ -53,7 +62,7 @@ class FileReader:
         """In order, with `threads` pages read at once. An image stands for its file, if that is not at its path."""
         unfinished: deque[Document] = deque()
 
-        def tasks() -> Iterator[tuple[Callable[[], Row | Iterator[Row]], bool]]:
+        def tasks() -> Iterator[tuple[_Task, bool]]:
             """Each with whether it is its document's last."""
             for file, image in files:
                 if isinstance(document := _open(file, image), Row):
@@ -65,10 +74,15 @@ class FileReader:
                 unfinished.append(document)
                 pages = file.pages or range(1, document.count + 1)
                 for page in pages:
-                    yield partial(self.read_page, document, page, _is_optional(file)), page == pages[-1]
+                    yield partial(self._start, document, page, _is_optional(file)), page == pages[-1]
+
+        def run(batch: list[tuple[_Task, bool]]) -> list[tuple[Row | Iterator[Row], bool]]:
+            started = [(task(), last) for task, last in batch]
+            finished = iter(self._finish([each for each, _ in started if isinstance(each, _Waiting)]))
+            return [(next(finished) if isinstance(each, _Waiting) else each, last) for each, last in started]
 
         try:
-            for row, last in ordered_map(lambda task: (task[0](), task[1]), tasks(), threads, batched=self._crop):
+            for row, last in batched_map(run, tasks(), threads, LARGEST_BATCH if self._crop else 1):
                 if last:
                     unfinished.popleft().close()
                 yield from [row] if isinstance(row, Row) else row
@@ -101,20 +115,31 @@ class FileReader:
 
     def read_page(self, document: Document, page: int = 1, optional: bool = False) -> Row:
         """An `optional` file is skipped if it is no image."""
-        row = Row(document.name, page=page if document.paged else None)
+        started = self._start(document, page, optional)
+        return self._finish([started])[0] if isinstance(started, _Waiting) else started
+
+    def _start(self, document: Document, page: int, optional: bool) -> Row | _Waiting:
+        row = Row(document.name, page=page if document.paged else None, source=document.source)
         try:
             with self._budget.holding(document.size(page)):
-                picture = document.load(page)
-                result: Reading | Scene = self._read(picture.pixels, document.name_of(page))
-                if isinstance(result, Scene):
-                    result = replace(result, page=row.page)
-                elif result.confidence < self._min_confidence:
-                    result = Reading("", 0.0, result.polygon)
-                unsaved = self._overlays.save(row.path, row.page, picture.pixels, result) if self._overlays else None
+                picture, name = document.load(page), document.name_of(page)
+                if not self._crop:
+                    return self._filled(row, picture, replace(self._read_photo(picture.pixels, name), page=row.page))
+                waiting = _Waiting(row, picture)
+                return waiting if load_crop(picture.pixels, name).size <= 3 * SMALL_CROP else self._finish([waiting])[0]
         except ImageError as error:
-            return _failure(row._replace(source=document.source), error, optional)
-        note = "; ".join(filter(None, [picture.note, unsaved])) or None
-        return row._replace(result=result, note=note, source=document.source)
+            return _failure(row, error, optional)
+
+    def _finish(self, crops: list[_Waiting]) -> list[Row]:
+        readings = self._read_crops([crop.picture.pixels for crop in crops]) if crops else []
+        return [
+            self._filled(*crop, each if each.confidence >= self._min_confidence else Reading("", 0.0, each.polygon))
+            for crop, each in zip(crops, readings, strict=True)
+        ]
+
+    def _filled(self, row: Row, picture: Picture, result: Reading | Scene) -> Row:
+        unsaved = self._overlays.save(row.path, row.page, picture.pixels, result) if self._overlays else None
+        return row._replace(result=result, note="; ".join(filter(None, [picture.note, unsaved])) or None)
 
 
 def _open(file: File, image: ImageLike | None) -> Document | Row:

@@ -18,6 +18,8 @@ from wildread.imaging.resample import reduced
 from wildread.parallel import ordered_map, out_of_turn
 
 _GRID, _TILE, _CONTEXT = 32, 768, 64
+_BLANK = 4
+"""A tile whose levels all lie this near each other holds no text."""
 _MOST_TO_ENLARGE = 16_000_000
 _TILES_AT_ONCE = 6
 """Each takes some 40 MB, and memory must not grow with the cores."""
@@ -95,6 +97,8 @@ class TextDetector:
             number, rows, columns = tile
             top, left = max(rows.start - _CONTEXT, 0), max(columns.start - _CONTEXT, 0)
             pixels = pyramid[number][top : rows.stop + _CONTEXT, left : columns.stop + _CONTEXT]
+            if int(pixels.max()) - int(pixels.min()) <= _BLANK:
+                return
             below, beside = (-side % _GRID for side in pixels.shape[:2])
             with self._tile_quota:
                 padded = np.pad(pixels, ((0, below), (0, beside), (0, 0)), "edge")

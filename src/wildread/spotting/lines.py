@@ -78,7 +78,8 @@ class RegionLineRecogniser:
             region, score = detections[number]
             if on_a_page or plainness_around(photo, region) > _PLAIN:
                 return [Detection(with_marks(photo, regions, number, neighbours), score)]
-            return [detections[number]] * (score >= _LEAST_SCENE_SCORE and region.length > _SHORTEST_SCENE * region.height)
+            is_clear_line = score >= _LEAST_SCENE_SCORE and region.length > _SHORTEST_SCENE * region.height
+            return [detections[number]] * is_clear_line
 
         @in_turn()
         def read_batch(batch: list[int]) -> list[ReadLine]:
