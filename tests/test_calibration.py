@@ -4,6 +4,7 @@ from helpers import draw
 
 from wildread import Reader
 from wildread.export.calibration import Trial, fit_confidence
+from wildread.export.search import climb
 from wildread.imaging.prepare import Orientation
 from wildread.modelzoo.folder import ModelFolder
 from wildread.recognition import confidence
@@ -60,3 +61,11 @@ def test_a_reading_is_not_sure_if_its_text_seems_upside_down(model):
         hypotheses.outputs[0].orientation = np.eye(len(Orientation))[orientation]
         chances.append(recogniser.reading(pixels, hypotheses, None).confidence)
     assert chances[0] > 0.5 > chances[1]
+
+
+def test_a_search_moves_the_settings_that_gain_and_leaves_the_rest():
+    def score(settings):
+        return -abs(settings["low"] - 0.3) - abs(settings["high"] - 0.7) + 0.01 * settings["noise"]
+
+    start = {"low": 0.5, "high": 0.5, "noise": 0.5}
+    assert climb(score, start, dict.fromkeys(start, 0.1), 0.05) == {"low": 0.3, "high": 0.7, "noise": 0.5}

@@ -90,12 +90,13 @@ class Reader:
     @cached_property
     def pipeline(self) -> "PhotoPipeline":
         """Made on demand, so that reading crops doesn't load the detector."""
-        from wildread.detection.detector import TextDetector
+        from wildread.detection.detector import FITTED_STEPS, TextDetector
         from wildread.pipeline import UNFITTED, PhotoPipeline
 
         folder = ModelFolder(self._settings["detector"])
         lines = folder.config(DetectorConfig, "detector").line_head and self.cascade is not self.recogniser
-        detector = TextDetector(open_backend(folder, self._settings["device"]), lines)
+        backend = open_backend(folder, self._settings["device"])
+        detector = TextDetector(backend, lines, folder.settings("detection", FITTED_STEPS))
         fitted = [use for use in UNFITTED if use == "finds" or use in folder.calibration]
         return PhotoPipeline(
             detector, self.cascade, {use: folder.confidence_weights(use, UNFITTED[use]) for use in fitted}

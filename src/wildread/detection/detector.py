@@ -3,9 +3,9 @@
 import itertools
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -27,7 +27,7 @@ _TILES_AT_ONCE = 6
 
 @dataclass(frozen=True)
 class PyramidConfig:
-    """Chosen on the validation sets."""
+    """Chosen on the validation sets. Export fits those in `FITTED_STEPS` to a model."""
 
     small: int = 600_000
     """A photo of fewer pixels is first enlarged, as its text is likely to be small too."""
@@ -40,6 +40,10 @@ class PyramidConfig:
     """Of a word's kernel."""
     least_line_score: float = 0.55
     """Lower, as a lone digit's kernel is faint. Only in print is a line that faint read."""
+
+
+FITTED_STEPS = {"least_score": 0.05, "least_line_score": 0.06}
+"""How far export moves each setting at a time."""
 
 
 @dataclass(frozen=True)
@@ -67,9 +71,9 @@ class Level(NamedTuple):
 
 
 class TextDetector:
-    def __init__(self, backend: Backend, lines: bool = False) -> None:
+    def __init__(self, backend: Backend, lines: bool = False, settings: Mapping[str, Any] | None = None) -> None:
         self._outputs = ["core", "shape", "line_core", "line_shape"][: 4 if lines else 2]
-        self.backend, self.config = backend, PyramidConfig()
+        self.backend, self.config = backend, PyramidConfig(**settings or {})
         self._tile_quota = threading.Semaphore(_TILES_AT_ONCE)
 
     @out_of_turn()

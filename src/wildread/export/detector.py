@@ -1,21 +1,26 @@
 """What is particular to exporting a detector."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from statistics import fmean
+from typing import Any
 
 import cv2
 import numpy as np
 
 from wildread.backends.onnx import OnnxBackend
 from wildread.data.photos import LabelledWord
-from wildread.detection.detector import TextDetector
+from wildread.detection.detector import FITTED_STEPS, PyramidConfig, TextDetector
 from wildread.evaluation.lines import judge_lines
 from wildread.evaluation.protocols import Protocol
+from wildread.evaluation.scenes import SceneScore
 from wildread.evaluation.validation import PhotoSets, Score
 from wildread.export.calibration import Trial, fit_confidence
 from wildread.export.card import Description
 from wildread.export.folder import Exporter
 from wildread.export.onnx import Graph, noise_images
+from wildread.export.search import Settings, climb
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion
 from wildread.layout.scene import line_features
@@ -28,6 +33,7 @@ from wildread.spotting.regions import features
 from wildread.text.normalise import plain_punctuation
 
 _PROBE_SIDE, _PROBES_A_SET = 192, 50
+_PHOTOS_TO_SEARCH, _LEAST_GAIN = 200, 0.1
 _Trials = Callable[[PhotoPipeline, Pixels, list[LabelledWord], Protocol], Iterator[Trial]]
 
 
@@ -68,7 +74,21 @@ class DetectorExporter(Exporter):
             for use, is_print in (("print_words", True), ("scene_words", False)):
                 fitted[use] = fit_confidence((t for t in trials if t.features["print"] == is_print), UNFITTED[use])
         pipeline = PhotoPipeline(detector, recogniser, fitted)
+        if sum(1 for name in self.sets.files for _ in self.sets.photos(name)) >= _PHOTOS_TO_SEARCH:
+            defaults = {name: getattr(detector.config, name) for name in FITTED_STEPS}
+            fitted["detection"] = climb(partial(self._word_f1, pipeline), defaults, FITTED_STEPS, _LEAST_GAIN)
+            detector.config = _with(fitted["detection"])
         return fitted | {"lines": fit_confidence(self._trials(pipeline, _line_trials), UNFITTED["lines"])}
+
+    def _word_f1(self, pipeline: PhotoPipeline, settings: Settings) -> float:
+        """The mean over the real sets. Labels that don't part at spaces are scored as phrases."""
+        pipeline.detector.config, figures = _with(settings), []
+        for name in self.sets.files:
+            score = SceneScore(self.sets.protocol_of(name))
+            for pixels, words in self.sets.photos(name):
+                score.add(words, [(word.polygon, word.text) for word in pipeline.read(pixels).words])
+            figures.append(score.phrases_found if score.protocol is Protocol.P94 else score.word_f1)
+        return fmean(figures)
 
     def _trials(self, pipeline: PhotoPipeline, trials: _Trials) -> Iterator[Trial]:
         for name in self.sets.names:
@@ -85,6 +105,10 @@ class DetectorExporter(Exporter):
             "- Its part in a word's confidence was fitted with the shipped recogniser.\n"
             "- It detects text from 7 pixels high.",
         )
+
+
+def _with(settings: Mapping[str, Any]) -> PyramidConfig:
+    return PyramidConfig(**settings)
 
 
 def _judged(region: TextRegion, text: str, words: list[LabelledWord], protocol: Protocol) -> bool | None:

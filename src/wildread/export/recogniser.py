@@ -13,18 +13,21 @@ from wildread.export.calibration import Trial, fit_confidence
 from wildread.export.card import Description
 from wildread.export.folder import Exporter
 from wildread.export.onnx import Graph, noise_images
+from wildread.export.search import Settings, climb
 from wildread.imaging.prepare import Pixels, choose_bucket, prepare
 from wildread.modelzoo.configs import RecogniserConfig, VSTConfig
 from wildread.modelzoo.folder import WORDS, ModelFolder
 from wildread.nn.recogniser import Recogniser
 from wildread.nn.strtrans import STRTrans
 from wildread.recognition.confidence import UNFITTED, features
+from wildread.recognition.decoder import FITTED_STEPS, DecoderConfig
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import TextRecogniser
 from wildread.text.prior import WordPrior
 from wildread.text.word_table import WordTable
 
 _PROBES = 200
+_CROPS_TO_SEARCH, _LEAST_GAIN = 1000, 0.2
 _UPSIDE_DOWN_EVERY, _UPSIDE_DOWN_WEIGHT = 8, 0.25
 _WORD_TERMS = """\
 The word table (`words.tsv.gz`) is made from [SCOWL](http://wordlist.aspell.net), by Kevin Atkinson and others. Its
@@ -80,19 +83,32 @@ class RecogniserExporter(Exporter):
 
     def calibrate(self, backend: OnnxBackend) -> dict[str, dict[str, float]]:
         model = RecognitionModel(backend, self.config)
-        return {
-            name: fit_confidence(self._trials(model, prior), UNFITTED, self.calibrated.get(name))
+        settings = dict(self.calibrated.get("decoder", {})) if self.calibrated else self._decoder_settings(model)
+        return ({"decoder": settings} if settings else {}) | {
+            name: fit_confidence(self._trials(model, prior, settings), UNFITTED, self.calibrated.get(name))
             for name, prior in (("prior", self.prior), ("plain", None))
         }
 
-    def _trials(self, model: RecognitionModel, prior: WordPrior | None) -> Iterator[Trial]:
+    def _decoder_settings(self, model: RecognitionModel) -> Settings:
+        real = [each for each in self.sets if not each.synthetic]
+        if (count := sum(len(each.samples) for each in real)) < _CROPS_TO_SEARCH:
+            return {}
+
+        def accuracy(settings: Settings) -> float:
+            recogniser = TextRecogniser(model, self.prior, settings=settings)
+            return sum(each.accuracy(recogniser) * len(each.samples) for each in real) / count
+
+        defaults = {name: getattr(DecoderConfig, name) for name in FITTED_STEPS}
+        return climb(accuracy, defaults, FITTED_STEPS, _LEAST_GAIN)
+
+    def _trials(self, model: RecognitionModel, prior: WordPrior | None, settings: Settings) -> Iterator[Trial]:
         """The synthetic crops together count for no more than the real ones, where there are any.
 
         Some crops are also read upside down, with no rotation allowed. Without them, hardly any trial would show
         what the orientation head's doubt is worth.
         """
         real, synthetic = (sum(len(s.samples) for s in self.sets if s.synthetic is kind) for kind in (False, True))
-        usual, unturning = TextRecogniser(model, prior), TextRecogniser(model, prior, rotate=False)
+        usual, unturning = (TextRecogniser(model, prior, rotate=turns, settings=settings) for turns in (True, False))
         for each in self.sets:
             weight, plain = min(real / synthetic, 1) if each.synthetic and real else 1, each.protocol.normalise
             jobs = [(usual, sample.image, sample.text, weight) for sample in each.samples]

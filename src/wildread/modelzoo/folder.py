@@ -85,6 +85,10 @@ class ModelFolder:
             raise ModelError(f"{self.path / CONFIG}: calibration.{use} is missing or damaged")
         return weights
 
+    def settings(self, use: str, names: Collection[str]) -> dict[str, float]:
+        """Fitted ones. There are none if export had too little validation data."""
+        return self.confidence_weights(use, names) if use in self.calibration else {}
+
     def words(self) -> WordTable:
         table = WordTable.read(self.file(WORDS))
         if not table and set("the") <= set(self.config(RecogniserConfig, "model").characters):

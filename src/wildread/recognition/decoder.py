@@ -20,7 +20,7 @@ _LEVEL = box_fiducials(0, 0.14, 1, 0.86)
 
 @dataclass(frozen=True)
 class DecoderConfig:
-    """Chosen on the validation sets."""
+    """Export fits those in `FITTED_STEPS` to a model. The defaults suit the shipped ones."""
 
     sure: float = 0.7
     """A first reading at least this likely, by both heads, is taken as it is."""
@@ -36,6 +36,10 @@ class DecoderConfig:
     head_weight: float = 0.4
     head_floor: float = -10
     """One miscounted slot throws all later ones off, so the paper's head can object only this much."""
+
+
+FITTED_STEPS = {"sure": 0.08, "head_weight": 0.1, "head_floor": 3.0, "sides": 0.04, "ends": 0.06}
+"""How far export moves each setting at a time."""
 
 
 class Hypothesis(NamedTuple):

@@ -7,6 +7,7 @@ from wildread.backends.opening import open_backend
 from wildread.modelzoo.configs import LineConfig, RecogniserConfig
 from wildread.modelzoo.folder import LINES, SHIPPED, ModelFolder
 from wildread.recognition import confidence
+from wildread.recognition.decoder import FITTED_STEPS
 from wildread.recognition.line_model import LineModel
 from wildread.recognition.line_recogniser import UNFITTED, LineRecogniser
 from wildread.recognition.model import RecognitionModel
@@ -40,6 +41,7 @@ def open_recogniser(
         folder.confidence_weights("prior" if prior else "plain", confidence.UNFITTED),
         rotate,
         decoding,
+        folder.settings("decoder", FITTED_STEPS),
     )
 
 

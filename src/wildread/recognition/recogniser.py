@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
+from typing import Any
 
 from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Pixels
@@ -64,9 +65,11 @@ class TextRecogniser:
         calibration: Mapping[str, float] = UNFITTED,
         rotate: bool = True,
         decoding: Decoding = Decoding.FULL,
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
+        """`settings` are the decoder's, where they were fitted to the model."""
         self.model, self.calibration, self.rotate, self.decoding = model, calibration, rotate, decoding
-        self.orientation_config, config = OrientationConfig(), DecoderConfig()
+        self.orientation_config, config = OrientationConfig(), DecoderConfig(**settings or {})
         self.decoder = Decoder(model, prior, config if decoding is Decoding.FULL else replace(config, settled=()))
 
     def for_detections(self) -> "TextRecogniser":

@@ -41,7 +41,7 @@ _NEAR, _FAR = -6.0, -20.0
 """A network that can't read the text at all finds every text unlikely, so its objections have floors."""
 _ODD_CASE = re.compile(r"[a-zа-яα-ω][A-ZА-ЯΑ-Ω]|[A-ZА-ЯΑ-Ω]{2}[a-zа-яα-ω]")
 _POINT = re.compile(r"(?<=\d)[.,](?=\d)")
-_ODD_DIGIT = re.compile(r"\d[IlO]|[IlO]\d")
+_ODD_DIGIT = re.compile(r"\d[IlO]|[IlO]\d|^[lO]$")
 
 
 class SecondOpinion(NamedTuple):

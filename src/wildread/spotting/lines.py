@@ -35,6 +35,8 @@ _LEVEL = 1.15
 _WIDEST_BREAK = 0.7
 """In heights. A narrower gap in a line's kernel may be within a word."""
 _LEGIBLE, _LEGIBLE_PRINT, _LEGIBLE_ALONE, _PLAIN = 0.9, 0.7, 0.97, 0.3
+_LEGIBLE_SIGN = 0.4
+"""One or two characters in print may be plain to see, and yet be either of two that look alike."""
 _LEAST_SCENE_SCORE, _SHORTEST_SCENE = 0.7, 4
 """Off print, a line that is fainter, or fewer heights long, is left to the word detections."""
 _TURNABLE, _BATCH = 2, 12
@@ -139,7 +141,8 @@ class RegionLineRecogniser:
 
 def _if_legible(detection: Detection, line: LineOutput, rotation: int, on_a_page: bool) -> _Legible | None:
     known = [span for span in line.spans if span.text != UNKNOWN]
-    if (score := legibility(line._replace(spans=known))) < _LEGIBLE_PRINT or 2 * len(known) < len(line.spans):
+    score = legibility(line._replace(spans=known))
+    if score < (_LEGIBLE_PRINT if line.text[2:] else _LEGIBLE_SIGN) or 2 * len(known) < len(line.spans):
         return None
     plain = plainness(line.crop.pixels)
     is_print = on_a_page or plain > _PLAIN
