@@ -28,6 +28,7 @@ from wildread.imaging.region import box_corners
 from wildread.parallel import usable_cores
 
 LANGUAGES = {"screens_cyrillic": "rus+eng", "screens_greek": "ell+eng", "screens_latin": "eng+deu+fra+spa+pol+ces+tur"}
+UNSPACED = {"wildreceipt"}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("labels", nargs="+", type=Path)
@@ -66,13 +67,14 @@ def tesseract(pages, name):
 report = {"threads": options.threads}
 for name, file in named_sets(options.labels).items():
     photos = list(read_photos(file))
-    pages, report[name] = [photo.load() for photo in photos], {}
+    pages, report[name] = [photo.load() for photo in photos], {"pages": len(photos)}
     for engine in [wildread] if options.alone else [wildread, rapidocr, tesseract]:
         engine(pages[:1], name)  # warm up
         time.sleep(0.3)  # lets the last engine's threads stop spinning
         start = time.perf_counter()
         results = engine(pages, name)
         figures, score = {"pages_a_second": len(pages) / (time.perf_counter() - start)}, SceneScore(Protocol.EXACT)
+        score.lines.protocol = Protocol.P94 if name in UNSPACED else Protocol.EXACT
         for photo, result in zip(photos, results, strict=True):
             if engine is wildread:
                 score.lines.add(photo.words, result.lines)

@@ -9,6 +9,7 @@ from PIL import Image
 
 from wildread import Scene, parallel
 from wildread.backends.onnx import OnnxBackend
+from wildread.backends.opening import open_backend
 from wildread.imaging.lines import prepare_line
 from wildread.modelzoo.folder import ModelFolder
 from wildread.parallel import LARGEST_BATCH, _cpu_quotas, batched_map, in_turn, out_of_turn
@@ -131,3 +132,11 @@ def test_one_call_for_many_images_gives_each_its_own_bits(model, graph):
     for image, tables in zip(images, backend.run_each(graph, images, names), strict=True):
         alone = backend.run(graph, {"images": image[None]}, names)
         assert all(np.array_equal(one[0], other) for one, other in zip(alone, tables, strict=True))
+
+
+def test_a_torch_device_reads_a_bucket_in_batches_of_one_size():
+    backend, rng = open_backend(ModelFolder("vst"), "cpu:0"), np.random.default_rng(0)
+    backend.batch = 2
+    images = [rng.integers(0, 256, (32, width, 3), np.uint8) for width in (80, 112, 80, 80)]
+    for image, (frames,) in zip(images, backend.run_each("encoder", images, ["frames"]), strict=True):
+        assert np.array_equal(frames, backend.run_each("encoder", [image], ["frames"])[0][0])

@@ -1,9 +1,11 @@
 """The torch back end, for a GPU and for validation during training."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -13,6 +15,7 @@ from wildread.errors import ModelError
 from wildread.text.ctc import Table
 
 Loaded = TypeVar("Loaded", bound=torch.nn.Module)
+_GPU_BATCH = 16
 
 
 def with_weights(network: Loaded, weights: Path) -> Loaded:
@@ -35,6 +38,7 @@ class TorchBackend(Backend):
 
     def __init__(self, network: Any) -> None:
         self._network, self._device = network, next(network.parameters()).device
+        self.batch = 1 if self._device.type == "cpu" else _GPU_BATCH
 
     @torch.no_grad()
     def run_together(self, graph: str, inputs: Mapping[str, Table], outputs: Sequence[str] | None) -> list[Table]:
@@ -46,3 +50,16 @@ class TorchBackend(Backend):
         else:
             results = self._network(**tensors)
         return [results[name].float().cpu().numpy() for name in outputs or results]
+
+    def run_apart(self, graph: str, batches: list[Table], outputs: Sequence[str]) -> Iterable[Sequence[Table]]:
+        """Crops of one bucket go together. Every batch is filled to one size, so that each runs the same kernels."""
+        if graph != "encoder" or self.batch == 1:
+            return super().run_apart(graph, batches, outputs)
+        by_size, results = defaultdict(list), {}
+        for number, image in enumerate(batches):
+            by_size[image.shape].append(number)
+        for numbers in (each[n : n + self.batch] for each in by_size.values() for n in range(0, len(each), self.batch)):
+            images = np.concatenate([batches[n] for n in (numbers * self.batch)[: self.batch]])
+            tables = self.run_together(graph, {"images": images}, outputs)
+            results |= {number: [table[row : row + 1] for table in tables] for row, number in enumerate(numbers)}
+        return [results[number] for number in range(len(batches))]

@@ -23,7 +23,7 @@ from wildread.export.onnx import Graph, noise_images
 from wildread.export.search import Settings, climb
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion
-from wildread.layout.scene import line_features
+from wildread.layout.scene import line_features, page_odds
 from wildread.modelzoo.configs import DetectorConfig
 from wildread.nn.detector import Detector
 from wildread.pipeline import UNFITTED, PhotoPipeline
@@ -158,7 +158,8 @@ def _line_trials(
     pipeline: PhotoPipeline, pixels: Pixels, words: list[LabelledWord], protocol: Protocol
 ) -> Iterator[Trial]:
     scene = pipeline.read(pixels)
+    page = page_odds(scene.words)
     judged = judge_lines(words, [(line.polygon, line.text) for line in scene.lines], protocol)
     for number, pairs in itertools.groupby(zip(scene.line_numbers, scene.words, strict=True), lambda pair: pair[0]):
         if len(own := [word for _, word in pairs]) > 1 and (right := judged[number]) is not None:
-            yield Trial(line_features(own), right)
+            yield Trial(line_features(own, page), right)

@@ -1,7 +1,7 @@
 """From a photo's words to its lines, and from those to the result."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from wildread.imaging.region import TextRegion, polygon_of
@@ -14,9 +14,9 @@ from wildread.text.alphabet import UNKNOWN
 from wildread.text.scripts import LATIN, restore_scripts, script_votes, to_classes
 
 Lines = list[list[PlacedWord]]
-UNFITTED = {"base": 0.0, "words": 1.0, "length": 0.0}
+UNFITTED = {"base": 0.0, "words": 1.0, "length": 0.0, "page": 0.0}
 """The weights of `line_features`."""
-_VOTING_CONFIDENCE = 0.5
+_VOTING_CONFIDENCE, _USUAL = 0.5, 0.9
 
 
 def lay_out(spotted: list[PlacedWord]) -> tuple[Lines, list[TextRegion]]:
@@ -62,8 +62,14 @@ def in_their_scripts(lines: Lines, scripts: Collection[str]) -> Lines:
     return list(map(restored, lines))
 
 
-def line_features(words: list[Reading]) -> dict[str, float]:
-    return {"base": 1, "words": log_odds(math.prod(w.confidence for w in words)), "length": math.log(len(words))}
+def page_odds(words: Sequence[Reading]) -> float:
+    """How much surer than usual a page's words are. Among sure words, a doubt is seldom an error."""
+    return log_odds((sum(word.confidence for word in words) + 10 * _USUAL) / (len(words) + 10)) - log_odds(_USUAL)
+
+
+def line_features(words: list[Reading], page: float) -> dict[str, float]:
+    odds = log_odds(math.prod(word.confidence for word in words))
+    return {"base": 1, "words": odds, "length": math.log(len(words)), "page": page}
 
 
 def scene_of(
@@ -75,6 +81,7 @@ def scene_of(
 ) -> Scene:
     """A word under `min_confidence` becomes unread, and still counts against its line."""
     scene = Scene([], [], [], size, unread=[polygon_of(region.outline.clip(0, size)) for region in unread])
+    page = page_odds([word.reading for line in lines for word in line])
     for line in lines:
         words = [word.finished(size) for word in line]
         words = [word if word.confidence else revised(word, confidence=1e-4) for word in words]
@@ -83,7 +90,7 @@ def scene_of(
             region, reading = join([line[n] for n in kept])
             whole = PlacedWord(region, revised(reading, polygon=[])).finished(size)
             if len(words) > 1:
-                chance = min(logistic(line_features(words), calibration), *(word.confidence for word in words))
+                chance = min(logistic(line_features(words, page), calibration), *(word.confidence for word in words))
                 whole = revised(whole, confidence=as_confidence(chance))
             scene.words.extend(words[n] for n in kept)
             scene.line_numbers.extend([len(scene.lines)] * len(kept))
