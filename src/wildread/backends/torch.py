@@ -55,7 +55,7 @@ class TorchBackend(Backend):
         """Crops of one bucket go together. Every batch is filled to one size, so that each runs the same kernels."""
         if graph != "encoder" or self.batch == 1:
             return super().run_apart(graph, batches, outputs)
-        by_size, results = defaultdict(list), {}
+        by_size, results = defaultdict(list), dict[int, list[Table]]()
         for number, image in enumerate(batches):
             by_size[image.shape].append(number)
         for numbers in (each[n : n + self.batch] for each in by_size.values() for n in range(0, len(each), self.batch)):
