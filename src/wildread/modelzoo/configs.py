@@ -11,7 +11,7 @@ from wildread.imaging.prepare import Bucket
 
 FEED_FORWARD, SELF_ATTENTION = "ff", "sa"
 EARLY_STAGES = 3
-"""The stem and the two stages after it. TPS++ reads all three, and warps the last."""
+"""The stem and the two stages after it. TPS++ reads all three, and warps one."""
 
 
 class Stage(NamedTuple):
@@ -142,6 +142,16 @@ class TPSConfig(Config):
     rows: int = 2
     columns: int = 16
     """Of control points. The maps inside are 8 times as high and 4 times as wide."""
+    warps_stem: bool = False
+    """Warp the first early map, not the last, and run the stages after it again.
+
+    Where a stroke is one cell wide, reading between two cells blurs it so much that no sideways move pays.
+    """
+    guided: bool = False
+    """Teach the warp to level the text's known band, and carry the band head's points back through it.
+
+    Otherwise the reading loss alone teaches it, and the band's loss holds it still.
+    """
 
     def __post_init__(self) -> None:
         self._require(1, "channels", "rows", "columns")

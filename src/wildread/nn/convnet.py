@@ -47,8 +47,8 @@ class ConvNet(nn.Module):
             maps.append(stage(maps[-1]))
         return maps[1:]
 
-    def late(self, x: Tensor) -> Tensor:
-        for stage in self.stages[EARLY_STAGES:]:
+    def late(self, x: Tensor, first: int = EARLY_STAGES) -> Tensor:
+        for stage in self.stages[first:]:
             x = stage(x)
         return x
 

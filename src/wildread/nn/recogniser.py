@@ -12,12 +12,13 @@ from wildread.nn.positions import indices_along
 
 
 class Outputs(NamedTuple):
-    """From every head that training supervises. All but the band are log-probabilities."""
+    """From every head that training supervises. All but the bands are log-probabilities."""
 
     slots: list[Tensor]  # each (batch, slot, class); reading uses the last
     frames: Tensor | None  # (batch, column, class)
     orientation: Tensor | None  # (batch, Orientation)
     band: Tensor | None = None  # (batch, pair, 2, 2): fiducial points, as in imaging/rectify.py
+    levelled: Tensor | None = None  # likewise: the band that a guided TPS++ makes level
 
 
 class Classifier(nn.Module):

@@ -6,12 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from wildread.imaging.rectify import box_fiducials
 from wildread.modelzoo.configs import EARLY_STAGES, STRTransConfig, parse_sublayers
 from wildread.nn.attention import CrossAttention, FeedForward, SelfAttention, encoder
 from wildread.nn.convnet import ConvNet
 from wildread.nn.positions import indices_along, sinusoids
 from wildread.nn.recogniser import Classifier, Outputs, Recogniser
-from wildread.nn.tps import TPSPlusPlus
+from wildread.nn.tps import TPSPlusPlus, before_warp
 
 
 class PositionBranch(nn.Module):
@@ -64,6 +65,8 @@ class Decoder(nn.Module):
 
 class STRTrans(Recogniser):
     config: STRTransConfig
+    level: Tensor
+    """Where a guided TPS++ should put the text."""
 
     def __init__(self, config: STRTransConfig) -> None:
         super().__init__(config)
@@ -74,21 +77,29 @@ class STRTrans(Recogniser):
         self.encoder = encoder(parse_sublayers(config.encoder), config.width, config.heads, config.hidden)
         self.norm = nn.LayerNorm(config.width)
         self.decoder = Decoder(config)
+        self.register_buffer("level", torch.tensor(box_fiducials(0.03, 0.14, 0.97, 0.86)).float(), persistent=False)
 
     def encode(self, images: Tensor) -> dict[str, Tensor]:
         maps, outputs = self.convnet.early(images), {}
         if self.tps:
-            maps[-1], outputs["control_points"], outputs["sampling_grid"] = self.tps(maps)
-        features = self.convnet.late(maps[-1])
+            rectified, outputs["control_points"], outputs["sampling_grid"] = self.tps(maps)
+            features = self.convnet.late(rectified, self.tps.warped + 1)
+        else:
+            features = self.convnet.late(maps[-1])
         # Half of the channels say the column and half the row, whatever the input's width.
         half = self.config.width // 2
         across, down = (sinusoids(indices_along(features, dimension), half) for dimension in (3, 2))
         places = F.pad(across, (0, half)) + F.pad(down, (half, 0))[:, None]
         memory = self.norm(self.encoder(self.positions(features.flatten(2).transpose(1, 2), places.flatten(0, 1))))
-        return {"memory": memory} | self.extra_heads(memory, features) | outputs
+        heads = self.extra_heads(memory, features)
+        if self.tps and self.band_head and self.config.tps.guided:
+            heads["band"] = before_warp(heads["band"], outputs["sampling_grid"])
+        return {"memory": memory} | heads | outputs
 
     def forward(self, images: Tensor, targets: Tensor) -> Outputs:
         outputs = self.encode(images)
         tokens = torch.cat([torch.zeros_like(targets[:, :1]), targets[:, :-1].clamp(min=0)], 1)
         slots, _ = self.decoder(outputs["memory"], tokens[:, : self.config.slots])
-        return Outputs([slots], outputs.get("frames"), outputs.get("layout"), outputs.get("band"))
+        guided, level = self.tps and self.config.tps.guided, self.level.expand(len(images), -1, -1, -1)
+        levelled = before_warp(level, outputs["sampling_grid"]) if guided else None
+        return Outputs([slots], outputs.get("frames"), outputs.get("layout"), outputs.get("band"), levelled)

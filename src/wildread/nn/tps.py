@@ -130,16 +130,24 @@ def warp(features: Tensor, grid: Tensor) -> Tensor:
     return F.grid_sample(features, grid, padding_mode="border", align_corners=False)
 
 
+def before_warp(band: Tensor, grid: Tensor) -> Tensor:
+    """Where fiducial points (batch, pair, 2, 2) on a warped map lay before the warp. These run from 0 to 1."""
+    cells = cell_centres(indices_along(grid, 1), indices_along(grid, 2))
+    moves = (grid.flatten(1, 2) - cells).reshape(grid.shape).permute(0, 3, 1, 2)
+    return band + warp(moves, 2 * band - 1).permute(0, 2, 3, 1) / 2
+
+
 class TPSPlusPlus(nn.Module):
     def __init__(self, inputs: list[int], config: TPSConfig) -> None:
         super().__init__()
         self.msfa, self.aipe = MSFA(inputs, config), AIPE(config)
         self.spline = ThinPlateSpline(config.rows, config.columns)
+        self.warped = 0 if config.warps_stem else len(inputs) - 1
 
     def forward(self, maps: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        """The last map rectified, the control points, and the grid that it was read at."""
+        """One of the maps rectified, the control points, and the grid that it was read at."""
         offsets, scores = self.aipe(*self.msfa(maps))
         with torch.autocast(offsets.device.type, enabled=False):  # half precision is too coarse for places
-            offsets, scores = offsets.float(), _resized(scores.float(), maps[-1].shape[2:])
+            offsets, scores = offsets.float(), _resized(scores.float(), maps[self.warped].shape[2:])
             grid = self.spline(offsets, scores)
-            return warp(maps[-1].float(), grid), self.spline.anchors + offsets, grid
+            return warp(maps[self.warped].float(), grid), self.spline.anchors + offsets, grid

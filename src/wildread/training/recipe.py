@@ -159,7 +159,7 @@ class Recipe(Section):
         else:
             raise RecipeError("the recipe needs model.preset or start")
         try:
-            return TypeAdapter(type(base)).validate_python(base.to_dict() | changes)
+            return TypeAdapter(type(base)).validate_python(_merge(base.to_dict(), changes))
         except ValidationError as error:
             raise RecipeError(_explain(error, ("model",), [*base.to_dict(), "preset"])) from None
 

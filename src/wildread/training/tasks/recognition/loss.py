@@ -50,6 +50,8 @@ def losses(outputs: Outputs, batch: Batch, omissions: Omissions) -> dict[str, Te
         terms["layout"] = _ORIENTATION_WEIGHT * _mean_nll(outputs.orientation, batch.orientations)
     if outputs.band is not None:
         terms["band"] = _band_loss(outputs.band, batch)
+    if outputs.levelled is not None:
+        terms["warp"] = _band_loss(outputs.levelled, batch)
     return terms
 
 
