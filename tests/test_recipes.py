@@ -2,14 +2,15 @@ import pytest
 from helpers import ROOT
 
 from wildread.errors import RecipeError
-from wildread.training.recipe import read_recipe
+from wildread.modelzoo.folder import ModelFolder
+from wildread.training.recipe import read_recipe, read_stages
 
 BASE = '[model]\npreset = "vst-compact"\n{model}\n[budget]\nsamples = 10\n{rest}'
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.name)
 def test_the_shipped_recipes_are_valid(path):
-    assert read_recipe(path).network().network in path.stem
+    assert all(stage.network().network in path.stem for stage in read_stages(path).values())
 
 
 @pytest.mark.parametrize(
@@ -59,3 +60,56 @@ def test_a_fault_in_an_included_recipe_is_named(tmp_path, included, message):
     (tmp_path / "a.toml").write_text(included)
     with pytest.raises(RecipeError, match=message):
         read_recipe(tmp_path / "r.toml")
+
+
+STAGED = """
+start = "vst"
+start_parts = ["convnet"]
+optimiser = { rate = 0.1, batch = 7 }
+[[stages]]
+name = "one"
+model.semantic_layers = 0
+budget.minutes = 5
+optimiser.rate = 0.2
+[[stages]]
+name = "two"
+include = "more.toml"
+budget.samples = 9
+"""
+
+
+def staged(folder, text=STAGED):
+    (folder / "more.toml").write_text("model.alphabet = 'european'")
+    (folder / "r.toml").write_text(text)
+    return folder / "r.toml"
+
+
+def test_a_stage_keeps_the_recipes_keys_and_only_the_network_of_the_stage_before(tmp_path):
+    one, two = read_stages(staged(tmp_path)).values()
+    assert (one.optimiser.rate, one.optimiser.batch, one.start_parts) == (0.2, 7, ("convnet",))
+    assert (two.optimiser.rate, two.optimiser.batch, two.start_parts, two.budget.minutes) == (0.1, 7, (), None)
+    assert two.network().semantic_layers == 0
+    assert ["ж" in each.network().characters for each in (one, two)] == [False, True]
+    assert read_stages(tmp_path / "r.toml", "two", "vst") == {"two": two}
+
+
+@pytest.mark.parametrize(
+    ("change", "first", "message"),
+    [
+        (('"two"', '"one"'), None, "a name of its own"),
+        (('"two"', '"../two"'), None, "a name of its own"),
+        (("samples", "sample"), None, "stage two: budget.sample: unknown key"),
+        (('include = "more.toml"', 'start = "vst"'), None, "stage two: it starts from the stage before"),
+        (("", ""), "three", "no stage called 'three'; there are one, two"),
+        (("", ""), "two", "give --start"),
+    ],
+)
+def test_a_mistake_in_the_stages_is_named(tmp_path, change, first, message):
+    with pytest.raises(RecipeError, match=message):
+        read_stages(staged(tmp_path, STAGED.replace(*change)), first)
+
+
+@pytest.mark.parametrize("model", ["vst", "strtrans"])
+def test_a_shipped_recogniser_is_a_stage_of_a_recipe_from_random_weights(model):
+    stage = read_stages(ROOT / f"recipes/{model}.toml")["gentle"]
+    assert stage.start is None and stage.network() == ModelFolder(model).network

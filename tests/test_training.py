@@ -93,7 +93,7 @@ def test_strtrans_trains_for_a_budget_in_minutes_and_exports(tmp_path):
     model = train(recipe_in(tmp_path, "minutes = 0.02", "strtrans-compact"), tmp_path / "run")
     assert RunFolder(tmp_path / "run").rows()[-1]["seconds"] >= 1.2
     assert set(ModelFolder(model).graphs) == {"encoder", "decoder"}
-    crops = [Crop.whole(np.asarray(draw("42")))]
+    crops = [Crop.whole(np.asarray(draw(text))) for text in ("42", "7")]
     exported, trained = (Reader(model, device=device).recogniser.model.run(crops)[0] for device in ("cpu", "cpu:0"))
     assert len(exported.slots) > 0
     np.testing.assert_allclose(exported.slots, trained.slots, atol=1e-3)

@@ -65,7 +65,7 @@ def replacing(target: Path) -> Iterator[Path]:
     draft, old = work / target.name, work / f"{target.name}.old"
     try:
         yield draft
-        for file in draft.iterdir() if draft.is_dir() else [draft]:
+        for file in filter(Path.is_file, draft.rglob("*")) if draft.is_dir() else [draft]:
             with file.open("r+b") as written:
                 os.fsync(written.fileno())
         if target.is_dir():

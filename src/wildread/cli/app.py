@@ -16,7 +16,7 @@ from wildread.cli.read import read
 from wildread.cli.serve import serve
 from wildread.cli.synth import synth
 from wildread.cli.terminal import tell
-from wildread.cli.train import train
+from wildread.cli.train import pack, train
 from wildread.errors import WildreadError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -24,6 +24,7 @@ app.command()(read)
 app.command("eval")(evaluate)
 app.command()(finetune)
 app.command()(train)
+app.command()(pack)
 app.command()(synth)
 app.add_typer(data, name="data")
 app.command()(explain)

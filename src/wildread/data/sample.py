@@ -17,3 +17,5 @@ class Sample(NamedTuple):
     """Where one upright row of text runs, if that is known."""
     accented: bool = True
     """False where the label may leave out accents that the image shows."""
+    spaced: bool = True
+    """False where the label has no spaces, though the image may."""

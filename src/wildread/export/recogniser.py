@@ -116,7 +116,9 @@ class RecogniserExporter(Exporter):
                 jobs.append((unturning, np.rot90(sample.image, 2), sample.text, weight * _UPSIDE_DOWN_WEIGHT))
             for recogniser, image, label, counts in jobs:
                 if (hypotheses := recogniser.recognise([image])[0]) and (text := hypotheses.ranked[0].text):
-                    yield Trial(features(hypotheses), plain(text).lower() == plain(label).lower(), counts)
+                    yield Trial(
+                        features(hypotheses), plain(text).lower() == plain(model.case.fold(label)).lower(), counts
+                    )
 
     def describe(self) -> Description:
         inputs = ", ".join(f"{bucket.height}×{bucket.width}" for bucket in self.config.buckets)

@@ -12,7 +12,7 @@ from wildread.nn.convnet import conv_unit
 from wildread.nn.positions import indices_along
 
 
-def _resized(x: Tensor, size: tuple[int, int] | torch.Size) -> Tensor:
+def _resized(x: Tensor, size: tuple[int, int]) -> Tensor:
     return F.interpolate(x, size, mode="bilinear")
 
 
@@ -130,6 +130,12 @@ def warp(features: Tensor, grid: Tensor) -> Tensor:
     return F.grid_sample(features, grid, padding_mode="border", align_corners=False)
 
 
+def _stretched(x: Tensor, like: Tensor) -> Tensor:
+    """A bilinear resize. ONNX Runtime can't load a Resize to a size that varies, within a SequenceMap."""
+    cells = cell_centres(indices_along(like, 2), indices_along(like, 3))
+    return warp(x, cells.reshape(1, like.shape[2], like.shape[3], 2).expand(x.shape[0], -1, -1, -1))
+
+
 def before_warp(band: Tensor, grid: Tensor) -> Tensor:
     """Where fiducial points (batch, pair, 2, 2) on a warped map lay before the warp. These run from 0 to 1."""
     cells = cell_centres(indices_along(grid, 1), indices_along(grid, 2))
@@ -148,6 +154,6 @@ class TPSPlusPlus(nn.Module):
         """One of the maps rectified, the control points, and the grid that it was read at."""
         offsets, scores = self.aipe(*self.msfa(maps))
         with torch.autocast(offsets.device.type, enabled=False):  # half precision is too coarse for places
-            offsets, scores = offsets.float(), _resized(scores.float(), maps[self.warped].shape[2:])
+            offsets, scores = offsets.float(), _stretched(scores.float(), maps[self.warped])
             grid = self.spline(offsets, scores)
             return warp(maps[self.warped].float(), grid), self.spline.anchors + offsets, grid

@@ -19,6 +19,8 @@ SYSTEM_FOLDERS = (
     "/System/Library/Fonts", "/Library/Fonts", "~/Library/Fonts", "C:/Windows/Fonts",
 )  # fmt: skip
 _SUFFIXES = {".ttf", ".otf", ".ttc", ".woff"}
+PACKED_SURVEY = f"survey-{SURVEY_VERSION}.json"
+"""`wildread pack` leaves this beside its fonts."""
 
 
 def _sign_weight(font: Font) -> float:
@@ -80,7 +82,7 @@ class FontPool:
     """The usable fonts in some folders, or else the system's."""
 
     def __init__(self, folders: Sequence[str | Path] = ()) -> None:
-        fonts = _survey_all(_find(folders))
+        fonts = _packed(folders) or _survey_all(_find(folders))
         self.latin = [font for font in fonts if font.characters]
         if not self.latin:
             where = ", ".join(map(str, folders)) or "the system's font folders"
@@ -119,6 +121,12 @@ def has_glyphs(font: Font, text: str) -> bool:
 @cache
 def _as_set(characters: str) -> frozenset[str]:
     return frozenset(characters)
+
+
+def _packed(folders: Sequence[str | Path]) -> list[Font]:
+    if len(folders) != 1 or not (file := Path(folders[0]).expanduser() / PACKED_SURVEY).is_file():
+        return []
+    return [Font(str(file.parent / name), *rest) for name, *rest in json.loads(file.read_bytes())]
 
 
 def _find(folders: Sequence[str | Path]) -> list[Path]:

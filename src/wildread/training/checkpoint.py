@@ -36,6 +36,11 @@ class RunFolder:
         self.recipe, self.metrics = path / "recipe.toml", path / "metrics.jsonl"
         self.curves, self.left_out, self.model = path / "curves.png", path / "left-out.txt", path / "model"
         self.history, self.lock = path / "history.json", path / ".lock"
+        self.stages, self.self_labels = path / "stages", path / "model-labelled"
+
+    def stage(self, name: str) -> "RunFolder":
+        """A recipe without stages has one, with no name."""
+        return RunFolder(self.stages / name) if name else self
 
     def network_for(self, model: dict[str, Any]) -> NetworkConfig | None:
         """The stored network, if a recipe with this `model` section means it."""

@@ -54,8 +54,11 @@ class Trainer:
             self._validate(validate)
         recent: list[Terms] = []
         stream, clock, saved = iter(batches), time.monotonic(), tally.seconds
+        waited, logged = 0.0, tally.seconds
         while (before := self.progress) < 1:
+            asked = time.monotonic()
             group = [next(stream) for _ in range(self.recipe.optimiser.batches_a_step)]
+            waited += time.monotonic() - asked
             rate = rate_at(self.recipe.optimiser, tally.step, before)
             recent += self.stepper(group, rate)
 
@@ -73,6 +76,8 @@ class Trainer:
                 raise RecipeError(f"training diverged by step {tally.step}; lower optimiser.rate")
             row = {"step": tally.step, "samples": tally.samples, "seconds": round(tally.seconds, 1), "rate": rate}
             row |= {name: round(float(sum(terms[name] for terms in recent)) / len(recent), 4) for name in recent[0]}
+            row["waiting"] = round(waited / max(tally.seconds - logged, 1e-9), 3)
+            waited, logged = 0, tally.seconds
             recent.clear()
             saved = tally.seconds if saving else saved
             if leads:

@@ -1,6 +1,7 @@
 """A training run's settings, read from TOML. docs/training.md describes each key."""
 
 import difflib
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -28,6 +29,7 @@ from wildread.modelzoo.configs import DetectorConfig, NetworkConfig, RecogniserC
 from wildread.modelzoo.folder import SHIPPED, ModelFolder, locate
 from wildread.modelzoo.presets import DETECTOR, LINES, PRESETS
 from wildread.synth.generator import check_kinds
+from wildread.text.alphabet import EUROPEAN_CLASSES
 
 
 class _Written(str):
@@ -40,7 +42,16 @@ def _from_recipe_folder(path: object) -> object:
     return (path.folder / Path(path).expanduser()).resolve() if isinstance(path, _Written) else path
 
 
+def _located(model: object) -> object:
+    """A shipped model keeps its name, so that a stored recipe works wherever wildread is installed."""
+    if not isinstance(model, _Written):
+        return model
+    path = locate(model, beside=model.folder)
+    return path.name if path.parent == SHIPPED else str(path)
+
+
 Place = Annotated[Path, BeforeValidator(_from_recipe_folder)]
+Model = Annotated[str, BeforeValidator(_located)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -69,6 +80,7 @@ class RealData(Section):
     spaced: bool = True
     punctuated: bool = True
     accented: bool = True
+    model_labelled: bool = False
     label_format: LabelFormat | None = None
     image_column: str | PositiveInt | None = None
     text_column: str | PositiveInt | None = None
@@ -84,11 +96,14 @@ class RealData(Section):
 class DataSettings(Section):
     real: tuple[RealData, ...] = ()
     real_share: Share = 0.25
+    unlabelled: tuple[Place, ...] = ()
+    unlabelled_repeat: PositiveFloat = 1
+    teachers: Annotated[tuple[Model, ...], Field(min_length=1)] = ("vst", "strtrans")
     fonts: tuple[Place, ...] = ()
     texts: Place | None = None
     backgrounds: Place | None = None
     kinds: dict[str, PositiveFloat] | None = None
-    showings: PositiveInt = 1
+    showings: PositiveInt | None = None
     credit: str = ""
 
     @field_validator("kinds")
@@ -132,7 +147,7 @@ class Adversarial(Section):
 
 
 class Recipe(Section):
-    start: str | None = None
+    start: Model | None = None
     start_parts: tuple[str, ...] = ()
     seed: int = 0
     workers: NonNegativeInt | None = None
@@ -158,37 +173,72 @@ class Recipe(Section):
             base = stored or ModelFolder(self.start).network
         else:
             raise RecipeError("the recipe needs model.preset or start")
+        if alphabet := changes.pop("alphabet", None):
+            if alphabet != "european" or "characters" in changes:
+                raise RecipeError('model.alphabet: it can only be "european", in place of model.characters')
+            changes["characters"] = EUROPEAN_CLASSES
         try:
             return TypeAdapter(type(base)).validate_python(_merge(base.to_dict(), changes))
         except ValidationError as error:
-            raise RecipeError(_explain(error, ("model",), [*base.to_dict(), "preset"])) from None
+            raise RecipeError(_explain(error, ("model",), [*base.to_dict(), "preset", "alphabet"])) from None
 
     def to_toml(self) -> str:
         """Complete in itself: it includes nothing, and its paths are absolute."""
         settings = self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-        if self.start and Path(self.start).parent == SHIPPED:
-            settings["start"] = Path(self.start).name
         return tomli_w.dumps(settings, multiline_strings=True)
 
 
 def read_recipe(path: Path) -> Recipe:
+    """Of a recipe in stages, the last."""
+    return [*read_stages(path).values()][-1]
+
+
+def read_stages(path: Path, first: str | None = None, start: str | None = None) -> dict[str, Recipe]:
+    """Each stage by name, from the `first` on. A recipe without stages is one, named "".
+
+    `start` takes the place of the recipe's own. Every stage has it, though only the first is to start from it.
+    """
     try:
-        settings = _read_settings(path)
-        if isinstance(start := settings.get("start"), _Written):
-            settings["start"] = str(locate(start, beside=start.folder))
-        recipe = Recipe.model_validate(settings)
-        if not isinstance(recipe.network(), RecogniserConfig) and recipe.data.showings > 1:
-            raise RecipeError("data.showings: only a word recogniser can be shown a sample again")
-        if isinstance(recipe.network(), DetectorConfig) and recipe.adversarial.share:
-            raise RecipeError("adversarial: only a recogniser can be trained on adversarial samples")
-    except ValidationError as error:
-        keys = [
-            "include",
-            *(key for section in Section.__subclasses__() for key in section.model_fields),
-        ]
-        raise RecipeError(f"{path}: {_explain(error, (), keys)}") from None
+        stages = _stage_settings(_read_settings(path))
+        if first is not None and first not in stages:
+            raise RecipeError(f"it has no stage called {first!r}" + f"; there are {', '.join(stages)}" * any(stages))
+        if (skipped := [*stages].index(first) if first else 0) and not start:
+            raise RecipeError(f"give --start, a model that has been through the stages before {first}")
+        given = {"start": _mark(start, Path())} if start else {}
+        return {name: _checked(settings | given, name) for name, settings in [*stages.items()][skipped:]}
     except RecipeError as error:
         raise RecipeError(f"{path}: {error}") from None
+
+
+def _stage_settings(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """A stage's keys lie over the recipe's. Of the stage before, it keeps only the network."""
+    if not (tables := settings.pop("stages", None)):
+        return {"": settings}
+    stages: dict[str, dict[str, Any]] = {}
+    for table in tables if isinstance(tables, list) else [None]:
+        table = table if isinstance(table, dict) else {}
+        name = table.pop("name", None)
+        if not (isinstance(name, str) and re.fullmatch(r"[\w-]+", name)) or name in stages:
+            raise RecipeError("stages: each [[stages]] needs a name of its own, in letters, digits, - and _")
+        if "start" in table:
+            raise RecipeError(f"stage {name}: it starts from the stage before, so start belongs at the top")
+        stages[str(name)] = _merge(settings, table)
+        settings = settings | {"model": stages[name].get("model", {}), "start_parts": []}
+    return stages
+
+
+def _checked(settings: dict[str, Any], stage: str) -> Recipe:
+    try:
+        recipe = Recipe.model_validate(settings)
+        network = recipe.network()
+        if not isinstance(network, RecogniserConfig) and (recipe.data.showings or 1) > 1:
+            raise RecipeError("data.showings: only a word recogniser can be shown a sample again")
+        if isinstance(network, DetectorConfig) and (recipe.adversarial.share or recipe.data.unlabelled):
+            raise RecipeError("adversarial and data.unlabelled are for recognisers only")
+    except (ValidationError, RecipeError) as error:
+        keys = ["include", "stages", *(key for section in Section.__subclasses__() for key in section.model_fields)]
+        message = _explain(error, (), keys) if isinstance(error, ValidationError) else str(error)
+        raise RecipeError(f"stage {stage}: {message}" if stage else message) from None
     return recipe
 
 
@@ -200,6 +250,13 @@ def _read_settings(path: Path, within: tuple[Path, ...] = ()) -> dict[str, Any]:
         own = _mark(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise RecipeError(f"{path}: {error}" if within else str(error)) from None
+    for table in stages if isinstance(stages := own.get("stages"), list) else []:
+        if isinstance(table, dict):
+            table.update(_over_included(table, path, within))
+    return _over_included(own, path, within)
+
+
+def _over_included(own: dict[str, Any], path: Path, within: tuple[Path, ...]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     included = own.pop("include", [])
     for name in included if isinstance(included, list) else [included]:

@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
@@ -11,10 +12,22 @@ from wildread.backends.torch import with_weights
 from wildread.errors import RecipeError
 from wildread.modelzoo.folder import WEIGHTS, ModelFolder
 from wildread.nn.build import Network, build
+from wildread.text.alphabet import Alphabet
+from wildread.text.scripts import to_classes
 from wildread.training.checkpoint import Tally
 from wildread.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
+
+_BEHIND_ITS_TWIN = 2.0
+"""In nats, so that a new character takes nothing from a known one until it has been taught."""
+_PAIRS = """
+    łl ŁL đd ĐD ıi ħh ĦH ŧt ŦT ŋn ŊN œæ ŒÆ БB ГF ДA ЖX ЗB ИN ЛA ПN УY ФO ЦU ЧY ШW ЩW ЪB ЫB ЬB ЭD ЮO ЯR ЄE ҐF ЂT ЋT
+    ЉB ЊH ЏU б6 вB гr дA жx з3 иu кk лn мM нH пn тT фp цu чy шw щw ъb ыb ьb эe юo яR єe ґr ђh ћh љb њH џu ΔA ΘO ΛA
+    ΞE ΣE ΨY ΩO αa βß γy δo εe ζc ηn θ0 ιi λl ξE πn ρp ςc σo τt υu φp χx ψw ωw µu ¥Y ₹7 ₽P ₺t ₴S ¢c §S ©C ®R ±+ ×x
+    ÷+ ½% ¼% ¾% ‰% «< »> ¿? ¡! •. ·. →- ¦|
+"""
+_LOOK_ALIKES = {pair[0]: pair[1] for pair in _PAIRS.split()}
 
 
 def has_a_row_a_class(tensor_name: str) -> bool:
@@ -61,6 +74,27 @@ def take_weights(network: Network, folder: ModelFolder, parts: Collection[str] =
         log.warning("start_parts: %s.", loss)
     partly = f", which has {len(taken)} of this network's {len(ours)} tensors" if len(taken) < len(ours) else ""
     log.info("Starting from %s%s.", folder.path, partly)
+
+
+@torch.no_grad()
+def start_as_twins(network: Network, twins: Mapping[str, str]) -> None:
+    """Each new character starts as a copy of a known one, and so has only to learn how it differs."""
+    alphabet = Alphabet(getattr(network.config, "characters", ""))
+    new, known = alphabet.encode(twins), alphabet.encode(twins.values())
+    for name, parameter in network.named_parameters():
+        if has_a_row_a_class(name):
+            parameter[new] = parameter[known] - _BEHIND_ITS_TWIN * name.endswith("bias")
+
+
+def likely_twins(characters: str, known: str) -> dict[str, str]:
+    """For each of the `characters` that isn't `known`: its bare letter or a look-alike, or failing those `#`."""
+    kept, twins = set(characters) & set(known), {}
+    for new in (character for character in characters if character not in kept):
+        bare = unicodedata.normalize("NFKD", new)[0]
+        guesses = (_LOOK_ALIKES.get(new), to_classes(bare), _LOOK_ALIKES.get(to_classes(bare)), new.swapcase(), "#")
+        if twin := next((guess for guess in guesses if guess in kept), None):
+            twins[new] = twin
+    return twins
 
 
 def with_recipe(history: dict[str, Any], recipe: Recipe, name: str) -> dict[str, Any]:

@@ -3,53 +3,100 @@
 import json
 import logging
 import os
+import shutil
+from collections.abc import Iterable
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate import Accelerator
-from accelerate.utils import DistributedDataParallelKwargs
+from accelerate.utils import DistributedDataParallelKwargs, InitProcessGroupKwargs, KwargsHandler
 from safetensors.torch import load_file
 
 from wildread.errors import RecipeError
-from wildread.files import clear_drafts, locked
+from wildread.files import clear_drafts, locked, replacing
 from wildread.modelzoo.folder import ModelFolder, check_name_is_free
 from wildread.parallel import usable_cores
 from wildread.training.accel.echo import echoed
 from wildread.training.checkpoint import RunFolder, read_header
 from wildread.training.curves import draw_curves
 from wildread.training.loop import Trainer, Watcher
-from wildread.training.recipe import Recipe, read_recipe
-from wildread.training.start import take_weights, with_recipe, with_tally
-from wildread.training.tasks.task import Task, task_for
+from wildread.training.recipe import Recipe, read_stages
+from wildread.training.self_labels import with_self_labels
+from wildread.training.start import likely_twins, start_as_twins, take_weights, with_recipe, with_tally
+from wildread.training.tasks.task import Recognition, Task, task_for
 
 log = logging.getLogger(__name__)
 
 
-def train(recipe_path: Path, out: Path, watch: Watcher = lambda progress, row: None) -> Path | None:
-    """Returns the model folder. Of several processes, only the first writes anything, and the rest return None."""
+def train(
+    recipe_path: Path,
+    out: Path,
+    watch: Watcher = lambda progress, row: None,
+    first: str | None = None,
+    start: str | None = None,
+) -> Path | None:
+    """Returns the model folder. Of several processes, only the first writes anything, and the rest return None.
+
+    `first` is the stage to begin at, and `start` a model to begin from.
+    """
     check_name_is_free(out)
-    recipe, run, accelerator = read_recipe(recipe_path), RunFolder(out), make_accelerator()
+    stages, run, accelerator = read_stages(recipe_path, first, start), RunFolder(out), make_accelerator()
     if not accelerator.is_main_process:
         logging.getLogger("wildread").setLevel(logging.ERROR)
-        fit(recipe, run, accelerator, watch)
+        _run_stages(stages, run, accelerator, watch)
         return None
-    if out.exists() and any(out.iterdir()) and not any(p.exists() for p in (run.lock, run.history, run.checkpoint)):
+    signs = run.lock, run.history, run.checkpoint, run.stages, run.self_labels
+    if out.exists() and any(out.iterdir()) and not any(path.exists() for path in signs):
         raise RecipeError(f"{out} has files in it and is not a training run; choose another folder")
+    if (run.checkpoint if any(stages) else run.stages).exists():
+        raise RecipeError(f"{out} holds a run {'without' if any(stages) else 'in'} stages; choose another folder")
     with locked(run.lock, RecipeError(f"another run is writing to {out}")):
-        task = fit(recipe, run, accelerator, watch, recipe_path)
-        log.info("Exporting.")
-        task.network.load_state_dict(load_file(run.best))
-        history = with_tally(json.loads(run.history.read_bytes()), read_header(run.best)[1])
-        task.export(run.model, history)
+        _run_stages(stages, run, accelerator, watch, recipe_path)
     return run.model
+
+
+def _run_stages(
+    stages: dict[str, Recipe], run: RunFolder, accelerator: Accelerator, watch: Watcher, recipe_path: Path | None = None
+) -> None:
+    """Each stage is a run of its own, which starts from the model that the one before has exported."""
+    names = list(stages)
+    begun = max((number for number, name in enumerate(names) if run.stage(name).checkpoint.exists()), default=0)
+    for number, name in list(enumerate(names))[begun:]:
+        recipe, folder = stages[name], run.stage(name)
+        if number:
+            recipe = recipe.model_copy(update={"start": str(run.stage(names[number - 1]).model.resolve())})
+        if name:
+            log.info("Stage %d of %d: %s.", number + 1, len(names), name)
+        with accelerator.main_process_first():
+            recipe = with_self_labels(recipe, run.self_labels.resolve())
+        task = fit(recipe, folder, accelerator, watch, recipe_path)
+        if name == names[-1]:
+            accelerator.end_training()
+        if recipe_path:
+            _export(task, folder, run)
+        if name != names[-1]:
+            accelerator.wait_for_everyone()
+
+
+def _export(task: Task, stage: RunFolder, run: RunFolder) -> None:
+    log.info("Exporting.")
+    task.network.load_state_dict(load_file(stage.best))
+    task.export(stage.model, with_tally(json.loads(stage.history.read_bytes()), read_header(stage.best)[1]))
+    if stage is not run:
+        clear_drafts(run.path)
+        with replacing(run.model) as draft:
+            shutil.copytree(stage.model, draft)
 
 
 def make_accelerator() -> Accelerator:
     gpu = torch.cuda.is_available()
     if not gpu:  # denormals make some CPUs many times slower as weights decay
         torch.set_flush_denormal(True)
-    handlers = [DistributedDataParallelKwargs(gradient_as_bucket_view=True)]
+    # The other processes wait while the first labels crops or exports a stage.
+    patient = InitProcessGroupKwargs(None, timeout=timedelta(hours=6))
+    handlers: list[KwargsHandler] = [DistributedDataParallelKwargs(gradient_as_bucket_view=True), patient]
     accelerator = Accelerator(cpu=not gpu, mixed_precision=_precision(gpu), kwargs_handlers=handlers)
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(_cores_each())
@@ -76,6 +123,8 @@ def fit(
     start = ModelFolder(recipe.start) if recipe.start and not run.checkpoint.exists() else None
     if start:
         take_weights(task.network, start, recipe.start_parts)
+        ours, theirs = (getattr(config, "characters", "") for config in (task.network.config, start.network))
+        start_as_twins(task.network, likely_twins(ours, theirs))
     trainer = Trainer(recipe, task.network, run, accelerator)
     tally = trainer.tally
     if recipe_path:
@@ -97,8 +146,10 @@ def fit(
     on_gpu = accelerator.device.type != "cpu"
     workers = recipe.workers if recipe.workers is not None else _cores_each() - 1 if on_gpu else 0
     seed = f"{recipe.seed} {accelerator.process_index} {tally.step}"
-    loader = torch.utils.data.DataLoader(task.stream(seed), batch_size=None, num_workers=workers, pin_memory=on_gpu)
-    showings = recipe.data.showings
-    trainer.fit(echoed(loader, showings, accelerator.device, seed) if showings > 1 else loader, task.validate, report)
-    accelerator.end_training()
+    batches: Iterable[Any] = torch.utils.data.DataLoader(
+        task.stream(seed), batch_size=None, num_workers=workers, pin_memory=on_gpu, in_order=not on_gpu
+    )
+    if isinstance(task, Recognition) and (recipe.data.showings > 1 if recipe.data.showings else on_gpu):
+        batches = echoed(batches, recipe.data.showings, accelerator.device, seed)
+    trainer.fit(batches, task.validate, report)
     return task

@@ -2,7 +2,8 @@
 
 import math
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 import torch.nn.functional as F
@@ -10,18 +11,31 @@ from torch import Tensor
 
 from wildread.training.tasks.recognition.batches import Batch
 
+_MOST_SHOWINGS = 8
 _WAIT = 100
 """For about this many new batches, so that the network has forgotten a batch by the time of its echo."""
 
 
-def echoed(batches: Iterable[Batch], showings: int, device: torch.device, seed: str) -> Iterator[Batch]:
-    rng, waiting = random.Random(seed), list[Batch]()
+def echoed(batches: Iterable[Batch], showings: int | None, device: torch.device, seed: str) -> Iterator[Batch]:
+    """With no number of `showings`, an echo is shown only while the next new batch isn't ready."""
+    rng, waiting, echoes = random.Random(seed), list[Batch](), (showings or _MOST_SHOWINGS) - 1
     generator = torch.Generator(device).manual_seed(rng.getrandbits(63))
-    for number, batch in enumerate(batches):
+    for number, (batch, next_is_ready) in enumerate(_fetched_ahead(batches)):
         yield (batch := Batch(*(tensor.to(device, non_blocking=True) for tensor in batch)))
-        waiting += [batch] * (showings - 1)
-        while len(waiting) > min(number / 3, _WAIT) * (showings - 1):  # the wait grows, or the card would start idle
-            yield changed(waiting.pop(rng.randrange(len(waiting))), generator)
+        waiting += [batch] * echoes
+        while len(waiting) > min(number / 3, _WAIT) * echoes:  # the wait grows, or the card would start idle
+            echo = waiting.pop(rng.randrange(len(waiting)))
+            if showings or not next_is_ready():
+                yield changed(echo, generator)
+
+
+def _fetched_ahead(batches: Iterable[Batch]) -> Iterator[tuple[Batch, Callable[[], bool]]]:
+    stream = iter(batches)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, stream, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, stream, None)
+            yield batch, coming.done
 
 
 class _Chance:

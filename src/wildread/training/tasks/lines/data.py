@@ -76,7 +76,7 @@ class LineData:
     def scene(self, seed: str) -> Iterator[LineSample]:
         """What isn't one upright row is labelled unknown, so that it is left to the paper's network."""
         rng, kinds = Rng(seed), self.settings.kinds or _SCENE_KINDS
-        for image, text, orientation, _, band, _ in Generator(self.font_pool, seed, self.backgrounds, kinds, True):
+        for image, text, orientation, _, band, *_ in Generator(self.font_pool, seed, self.backgrounds, kinds, True):
             label = text if orientation in (None, Orientation.UPRIGHT) else UNKNOWN
             if band is None or rng.chance(0.5):
                 yield from self._spelt(image, label)
@@ -93,7 +93,7 @@ class LineData:
                 grey = rng.choice([cv2.dilate, cv2.erode])(grey, np.ones((2, 2), np.uint8))
             detail = min(0.45 * len(grey), 1.2 * grey.shape[1] / max(len(crop.text), 1))
             grey = degrade(grey.astype(np.float32), rng, detail, strength=0.4)
-            text = crop.text.replace("<unk>", UNKNOWN)  # as some sets mark a glyph that they have no name for
+            text = crop.text
             yield LineSample(
                 grey, text if crop.spaced else text.replace(" ", ""), crop.spaced, crop.punctuated, crop.accented
             )

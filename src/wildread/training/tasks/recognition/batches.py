@@ -25,6 +25,7 @@ class Batch(NamedTuple):
     lengths: Tensor
     in_a_row: Tensor
     """Whether the text runs left to right, as CTC needs."""
+    spaced: Tensor
     punctuated: Tensor
     accented: Tensor
     orientations: Tensor
@@ -72,6 +73,7 @@ def collate(samples: list[Sample], bucket: Bucket, config: RecogniserConfig) -> 
         in_a_row=torch.tensor(
             [sample.orientation in (None, Orientation.UPRIGHT, Orientation.STACKED) for sample in samples]
         ),
+        spaced=torch.tensor([sample.spaced for sample in samples]),
         punctuated=torch.tensor([sample.punctuated for sample in samples]),
         accented=torch.tensor([sample.accented for sample in samples]),
         orientations=torch.tensor(

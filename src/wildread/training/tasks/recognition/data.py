@@ -1,23 +1,26 @@
 """The stream of training samples: drawn ones, and real ones shown anew each time."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
 
 from wildread.data.augment import augment, disguise, reshoot
 from wildread.data.backgrounds import text_free_patches
-from wildread.data.label_filter import LabelFilter
 from wildread.data.rng import Rng
 from wildread.data.sample import Sample
 from wildread.errors import RecipeError
-from wildread.imaging.prepare import Orientation, choose_bucket, orientation_after
+from wildread.imaging.prepare import Orientation, Pixels, choose_bucket, orientation_after
 from wildread.modelzoo.configs import RecogniserConfig
 from wildread.synth.fonts import FontPool
 from wildread.synth.generator import SHARES, Generator
 from wildread.text.alphabet import Alphabet
 from wildread.text.symmetry import shows_its_way_up
 from wildread.training.recipe import DataSettings
-from wildread.training.tasks.recognition.real import RealCrops
+from wildread.training.tasks.recognition.pieces import PieceFilter, piece_of
+from wildread.training.tasks.recognition.real import RealCrops, RealSample
+
+log = logging.getLogger(__name__)
 
 _NEED_THE_LAYOUT_HEAD = {"turned", "stacked", "two_rows"}
 _REAL_TURNS = (94, 0.5, 5, 0.5)
@@ -31,7 +34,7 @@ def kinds_for(settings: DataSettings, config: RecogniserConfig) -> dict[str, flo
 class TrainingData:
     def __init__(self, settings: DataSettings, config: RecogniserConfig) -> None:
         self.config, self.alphabet = config, Alphabet(config.characters)
-        self._crops = RealCrops(settings.real, LabelFilter(config))
+        self._crops = RealCrops(settings.real, PieceFilter(config))
         self.left_out = self._crops.left_out
         self.real_share = settings.real_share if settings.real else 0
         self.font_pool = FontPool(settings.fonts) if self.real_share < 1 else None
@@ -57,12 +60,31 @@ class TrainingData:
             elif (misses := misses + 1) > 2000:
                 raise RecipeError("no drawn sample fits this model's characters and input")
 
+    def _fits(self, image: Pixels, text: str) -> bool:
+        return self.config.fits(text, choose_bucket(image, self.config.buckets))
+
+    def _short_crops(self, rng: Rng) -> Iterator[RealSample]:
+        """A line that is too long for one input gives a few of its words each time."""
+        bucket, misses, left_out = self.config.buckets[-1], 0, 0
+        widest = min(bucket.max_aspect, 1.5 * bucket.width / bucket.height)
+        for crop in self._crops.endless(rng):
+            long = crop.image.shape[1] > widest * len(crop.image) or not self._fits(crop.image, crop.text)
+            if long and " " in crop.text and (piece := piece_of(crop.image, crop.text, widest, rng)):
+                crop = crop._replace(image=np.ascontiguousarray(piece[0]), text=piece[1], surroundings=None)
+            if self._fits(crop.image, crop.text):
+                misses = 0
+                yield crop
+            elif (misses := misses + 1) > 2000:
+                raise RecipeError("data.real: its lines are too long, and can't be cut into words")
+            elif (left_out := left_out + 1).bit_count() == 1 and left_out >= 64:
+                log.warning("Passed over a long line %d times so far, as no clear space parts it.", left_out)
+
     def _real(self, seed: str) -> Iterator[Sample]:
         rng = Rng(seed)
-        for pixels, text, punctuated, accented, around, _ in self._crops.endless(rng):
+        for pixels, text, punctuated, accented, around, spaced in self._short_crops(rng):
             orientation = None
             image, band = around.frame(rng) if around else (pixels, None)
-            if around and self.config.fits(text, choose_bucket(image, self.config.buckets)):
+            if around and self._fits(image, text):
                 pitch = around.region.length / max(len(text), 1)
                 image = reshoot(disguise(image, rng), rng, min(0.6 * around.region.height, 1.2 * pitch))
             else:
@@ -72,7 +94,9 @@ class TrainingData:
                 rotation = rng.choices(range(4), _REAL_TURNS)[0]
                 image, orientation = np.rot90(image, rotation), orientation_after(rotation)
                 band = None if rotation else band
-            yield Sample(image, text, orientation, punctuated, band, accented)
+            yield Sample(
+                image, text if spaced else text.replace(" ", ""), orientation, punctuated, band, accented, spaced
+            )
 
     def samples(self, seed: str) -> Iterator[Sample]:
         rng, drawn, real = Rng(seed), self._synthetic(f"{seed} drawn"), self._real(f"{seed} real")

@@ -37,12 +37,12 @@ class Omissions(NamedTuple):
 
 def losses(outputs: Outputs, batch: Batch, omissions: Omissions) -> dict[str, Tensor]:
     """Each is a mean over characters or images."""
-    terms, targets, (marks, _, bare) = {}, batch.targets, omissions
+    terms, targets, (marks, spaces, bare) = {}, batch.targets, omissions
     if outputs.frames is not None:
-        terms["ctc"] = _ctc_loss(_as_labelled(outputs.frames, batch, bare), batch, marks)
+        omitted = (marks & ~batch.punctuated[:, None]) | (spaces & ~batch.spaced[:, None])  # batch, class
+        terms["ctc"] = _ctc_loss(without_classes(_as_labelled(outputs.frames, batch, bare), omitted[:, None]), batch)
         # Where the label left out a mark that the model sees, every later slot would be off by one.
-        sees_mark = marks[outputs.frames.argmax(2)].any(1)
-        targets = targets.masked_fill((sees_mark & ~batch.punctuated)[:, None], IGNORE)
+        targets = targets.masked_fill(omitted.gather(1, outputs.frames.argmax(2)).any(1, keepdim=True), IGNORE)
     if outputs.slots:
         tables = [_as_labelled(table, batch, bare) for table in outputs.slots]
         terms["slots"] = torch.stack([_mean_nll(table, targets[:, : table.shape[1]]) for table in tables]).mean()
@@ -84,7 +84,6 @@ def _mean_nll(log_probabilities: Tensor, targets: Tensor) -> Tensor:
     return total / (targets != IGNORE).sum().clamp(min=1)
 
 
-def _ctc_loss(frames: Tensor, batch: Batch, marks: Tensor) -> Tensor:
-    frames = torch.where(batch.punctuated[:, None, None], frames, without_classes(frames, marks))
+def _ctc_loss(frames: Tensor, batch: Batch) -> Tensor:
     each = ctc_losses(frames, batch.targets.clamp(min=0), batch.lengths)
     return (each * batch.in_a_row).sum() / ((batch.lengths + 1) * batch.in_a_row).sum().clamp(min=1)

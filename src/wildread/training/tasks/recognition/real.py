@@ -5,13 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from wildread.data.augment import degrade, disguise
 from wildread.data.framing import WordInContext
 from wildread.data.label_filter import LabelFilter, RejectReason
 from wildread.data.labels import LabelledCrop, LabelSet, crops_of, label_sets
 from wildread.data.rng import Rng
 from wildread.data.shuffled import shuffled
 from wildread.errors import ImageError, LabelError, RecipeError
+from wildread.evaluation.corruption import corrupt
 from wildread.imaging.prepare import Pixels
+from wildread.text.alphabet import UNKNOWN
 from wildread.training.recipe import RealData
 
 log = logging.getLogger(__name__)
@@ -31,8 +36,22 @@ class RealSample(NamedTuple):
     @classmethod
     def of(cls, image: Pixels, text: str, source: RealData, around: WordInContext | None = None) -> "RealSample":
         """A label that has a mark or an accent is taken to have them all."""
-        punctuated, accented = source.punctuated or not text.isalnum(), source.accented or not text.isascii()
-        return cls(image, text, punctuated, accented, around, source.spaced)
+        punctuated = source.punctuated or not text.isalnum()
+        return cls(image, text, punctuated, source.accented or not text.isascii(), around, source.spaced)
+
+
+def _shown(image: Pixels, text: str, source: RealData, rng: Rng, around: WordInContext | None = None) -> RealSample:
+    if source.model_labelled:  # the model has little to learn from a crop that is as easy as its teachers found it
+        image, around = _damaged(np.ascontiguousarray(image), len(text), rng), None
+    return RealSample.of(image, text, source, around)
+
+
+def _damaged(image: Pixels, length: int, rng: Rng) -> Pixels:
+    """On top of what all real crops get."""
+    if rng.chance(0.3):
+        image = corrupt(image, "occlusion", rng.randint(4, 14), rng.getrandbits(32))
+    detail = min(0.55 * len(image), 1.2 * image.shape[1] / max(length, 1))
+    return degrade(disguise(image, rng).astype(np.float32), rng, detail, strength=0.6)
 
 
 class _Refusal(NamedTuple):
@@ -74,9 +93,10 @@ class RealCrops:
             image = row.load()
         except ImageError:
             return _Refusal(row.origin, RejectReason.IMAGE)
-        if reason := self.label_filter.reject_reason(row.text, image):
+        text = row.text.replace("<unk>", UNKNOWN)  # as some sets mark a glyph that they have no name for
+        if reason := self.label_filter.reject_reason(text, image):
             return _Refusal(row.origin, reason)
-        return RealSample.of(image, self.label_filter.alphabet.spell(row.text), source)
+        return RealSample.of(image, self.label_filter.alphabet.spell(text), source)
 
     def endless(self, rng: Rng) -> Iterator[RealSample]:
         """Each crop comes as often as its source's `repeat` says, whether held or streamed."""
@@ -91,7 +111,7 @@ class RealCrops:
             epoch = [row for row in self.held for _ in range(int(row[1].repeat + rng.random()))]
             rng.shuffle(epoch)
             for crop, source in epoch:
-                yield RealSample.of(crop.load(), crop.text, source, crop.surroundings)
+                yield _shown(crop.load(), crop.text, source, rng, crop.surroundings)
 
     def _from_files(self, source: RealData, sets: list[LabelSet], rng: Rng) -> Iterator[RealSample]:
         refused: Counter[RejectReason] = Counter()
@@ -100,7 +120,7 @@ class RealCrops:
             for row in shuffled(sets, rng):
                 if isinstance(judged := self._judge(row, source), RealSample):
                     misses = 0
-                    yield judged
+                    yield _shown(judged.image, judged.text, source, rng)
                     continue
                 refused[judged.reason] += 1
                 _report(judged, refused[judged.reason], source)

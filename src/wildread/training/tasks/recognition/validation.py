@@ -11,9 +11,9 @@ from wildread.evaluation.scores import named_sets
 from wildread.evaluation.validation import ValidationSet
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import RecogniserConfig
+from wildread.recognition.model import CtcModel
 from wildread.synth.fonts import FontPool
 from wildread.synth.generator import Generator
-from wildread.text.alphabet import Alphabet
 from wildread.training.recipe import DataSettings, Recipe
 from wildread.training.tasks.recognition.data import kinds_for
 
@@ -36,10 +36,11 @@ def validation_sets(recipe: Recipe, config: RecogniserConfig, patches: Sequence[
 
 def synthetic_set(data: DataSettings, config: RecogniserConfig, patches: Sequence[Pixels], count: int) -> ValidationSet:
     """Scored exactly, as only these labels are sure of case, spaces and decimal points."""
-    alphabet = Alphabet(config.characters)
+    alphabet = (model := CtcModel(config.characters)).alphabet
     drawn = Generator(FontPool(data.fonts), "validation", patches, kinds_for(data, config), alphabet.shares_classes)
     spelt = (sample._replace(text=alphabet.spell(sample.text)) for sample in itertools.islice(drawn, 50 * count))
-    samples = list(itertools.islice((sample for sample in spelt if not alphabet.missing(sample.text)), count))
+    known = (sample._replace(text=model.written(sample.text)) for sample in spelt if not alphabet.missing(sample.text))
+    samples = list(itertools.islice(known, count))
     if not samples:
         raise RecipeError("no drawn sample fits this model's characters; set validation.drawn = 0")
     return ValidationSet("drawn", Protocol.EXACT, samples, synthetic=True)
