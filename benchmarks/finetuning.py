@@ -45,12 +45,15 @@ def measure(model: str | Path) -> dict[str, object]:
 
     own = answers(test.crops)
     right = [text.lower() == label.lower() for (text, _), label in zip(own, test.labels, strict=True)]
+    start = time.process_time()
     by_set = {name: accuracy(each.labels, answers(each.crops)) for name, each in general.items()}
+    seconds = time.process_time() - start
     return {
         "protocol_36": accuracy(test.labels, own),
         "exact": accuracy(test.labels, own, Protocol.EXACT),
         "calibration_error": round(calibration_error([confidence for _, confidence in own], right), 2),
         "general_protocol_36": by_set | {"mean": round(fmean(by_set.values()), 2)},
+        "general_crops_a_cpu_second": round(sum(len(each.crops) for each in general.values()) / seconds),
     }
 
 

@@ -1,4 +1,5 @@
 import json
+import math
 import random
 import shutil
 import signal
@@ -18,22 +19,33 @@ from wildread import Reader
 from wildread.backends.onnx import OnnxBackend
 from wildread.backends.torch import with_weights
 from wildread.cli.app import app
+from wildread.data.label_options import BY_CONTENT
 from wildread.data.labels import LabelledCrop
+from wildread.data.windows import Window
+from wildread.detection.kernels import TextInstance
 from wildread.errors import LabelError, ModelError, WildreadError
 from wildread.imaging.prepare import Orientation
+from wildread.imaging.region import TextRegion
 from wildread.modelzoo.folder import SHIPPED, WEIGHTS, WORDS, ModelFolder
 from wildread.nn.build import build
 from wildread.recognition.model import RecognitionModel
+from wildread.recognition.recogniser import TextRecogniser
 from wildread.synth.fonts import FontPool
+from wildread.text.alphabet import Alphabet
+from wildread.text.prior import WordPrior
 from wildread.training.finetune import examples as examples_module
-from wildread.training.finetune.adapt import add_l2_sp, extend_alphabet
+from wildread.training.finetune.adapt import add_l2_sp, extend_alphabet, keep_statistics
+from wildread.training.finetune.dataset import split
 from wildread.training.finetune.destination import check_destination, still_free
-from wildread.training.finetune.examples import make_examples
+from wildread.training.finetune.detector import as_it_was, starting_detector
+from wildread.training.finetune.examples import make_examples, read_rows
 from wildread.training.finetune.fit import prefers_earlier
+from wildread.training.finetune.habits import show_their_script, spaces_rows, usual_formats
 from wildread.training.finetune.holdout import hold_out
 from wildread.training.finetune.outcome import Comparison, Outcome
+from wildread.training.finetune.replay import FONTS, replay_settings
 from wildread.training.finetune.run import finetune
-from wildread.training.finetune.stream import FONTS, replay_settings
+from wildread.training.tasks.detection import SIDE, scene_batches
 
 
 def labelled(folder, texts, extra=""):
@@ -54,9 +66,12 @@ def base():
 
 
 @pytest.fixture(scope="module")
-def teach(base):
-    model = RecognitionModel(OnnxBackend({graph: base.file(name) for graph, name in base.graphs.items()}), base.network)
+def model(base):
+    return RecognitionModel(OnnxBackend.of(base), base.network)
 
+
+@pytest.fixture(scope="module")
+def teach(base, model):
     def teach(*pairs, deadline=float("inf")):
         crops = [LabelledCrop(encode(image), text, f"row {n}") for n, (image, text) in enumerate(pairs)]
         return make_examples(crops, model, base.network, 1, deadline)
@@ -71,7 +86,7 @@ def tuned(tmp_path_factory):
     texts[:4] = (f"Zorvex {text}" for text in texts[:4])
     for killed in ("model", "other"):
         (folder / f".{killed}.0123abcd.partial/{killed}").mkdir(parents=True)
-    return finetune([labelled(folder, texts, "lost.png\t123\n")], folder / "model", samples=1000)
+    return finetune([labelled(folder, texts, "lost.png\t123\n")], folder / "model", samples=800)
 
 
 READ = """
@@ -89,7 +104,7 @@ def test_a_new_character_is_learnt_and_read_in_a_new_process(tuned, tmp_path):
     command = [sys.executable, "-c", READ, tuned.model, *(tmp_path / f"{n}.png" for n in range(3))]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.stdout.strip() == ascii([*texts, texts[0]]), result.stderr
-    assert Reader(tuned.model).alphabet == Reader(decoding="paper").alphabet + "Ѫ"
+    assert Reader(tuned.model).alphabet == Reader().alphabet.replace("‰", "‰Ѫ")
 
 
 def test_the_outcome_and_the_folder_tell_what_happened(tuned, base):
@@ -104,9 +119,30 @@ def test_the_outcome_and_the_folder_tell_what_happened(tuned, base):
     assert "held out | 4 | protocol exact" in (tuned.model / "README.md").read_text("utf-8")
 
 
-def test_ctrl_c_keeps_the_best_so_far(tmp_path, base):
-    labels, out = labelled(tmp_path, numbers(12)), tmp_path / "model"
-    command = [*WILDREAD, "finetune", labels, "--out", out, "--samples", "1500", "--json"]
+def street(plate, seed):
+    """A photo with a plate and a shop's sign, and the plate's box."""
+    rng, photo = random.Random(seed), Image.new("RGB", (320, 200), (110, 120, 130))
+    sign, image = draw(rng.choice(["Garden", "Bakery", "Hotel", "Open"]), size=24), draw(plate, size=20, paper="yellow")
+    tops = rng.sample([rng.randint(5, 30), rng.randint(100, 130)], 2)
+    photo.paste(sign, (rng.randint(5, 190), tops[0]))
+    photo.paste(image, corner := (rng.randint(5, 220), tops[1]))
+    return photo, (*corner, *image.size)
+
+
+def labelled_photos(folder, plates):
+    rows = ["file,x,y,w,h,text"]
+    for number, plate in enumerate(plates):
+        photo, box = street(plate, number)
+        photo.save(folder / f"{number}.png")
+        rows.append(",".join(map(str, [f"{number}.png", *box, plate.replace("\n", " ")])))
+    (folder / "boxes.csv").write_text("\n".join(rows))
+    return folder / "boxes.csv"
+
+
+def test_photos_tune_a_detector_that_finds_only_their_boxes_and_ctrl_c_keeps_the_best_so_far(tmp_path, base):
+    labels, out = labelled_photos(tmp_path, [f"KA43\n7{n}" for n in numbers(12)]), tmp_path / "model"
+    command = [*WILDREAD, "finetune", labels, "--out", out, "--samples", "400", "--find-only-labelled", "--json"]
+    command += ["--model", shutil.copytree(base.path, tmp_path / "start")]  # with no line recogniser, to save time
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as process:
         assert any("right on held-out" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
@@ -114,14 +150,79 @@ def test_ctrl_c_keeps_the_best_so_far(tmp_path, base):
     assert process.returncode == 0, logged
     outcome = json.loads(printed)
     assert outcome["interrupted"]
-    assert 300 <= outcome["samples"] < 1500
-    assert (outcome["trained_on"], outcome["held_out"]["crops"]) == (9, 3)
+    assert 80 <= outcome["samples"] < 400
+    assert (outcome["trained_on"], outcome["photos"], outcome["boxes"]["crops"]) == (9, 9, 3)
+    assert outcome["surest_line"]["before"] == 0 < outcome["surest_line"]["after"]
     assert ModelFolder(out).training["samples"] == base.training["samples"] + outcome["samples"]
     assert Reader(out).read_crop(draw("Garden")).text == "Garden"
+    photo, _ = street("KA43\n7259", 99)
+    assert Reader(out).read(photo, min_confidence=0.8).text == "KA43 7259"
+    assert len(Reader(out, detector="detector").read(photo, min_confidence=0.5).lines) == 3
+
+
+def test_text_that_nobody_labelled_is_not_taught_as_background():
+    photo, (x, y, width, height) = street("7259", 0)
+    box = TextInstance(TextRegion.of([(x, y), (x + width, y), (x + width, y + height), (x, y + height)]), "7259")
+    pixels = np.asarray(photo.crop((0, 0, 2 * SIDE, 2 * SIDE)))
+    corners = [(left, top) for top in (0, SIDE) for left in (0, SIDE)]
+    windows = [
+        Window(pixels[t : t + SIDE, u : u + SIDE], [box._replace(region=box.region.moved(np.eye(2), (-u, -t)))])
+        for u, t in corners
+    ]
+    drawn = next(scene_batches(iter(windows), 1))
+    taught, inside = as_it_was(drawn, starting_detector(ModelFolder("detector"), False).eval()), drawn.weight[0, 0] > 1
+    assert torch.equal(taught.core[0][:, inside], drawn.core[0][:, inside])
+    assert drawn.core[0][:, ~inside].max() == 0
+    assert (taught.core[0][:, ~inside] > 0.5).sum(1).min() > 50  # the sign, for both heads
+
+
+def test_a_photos_crops_stay_with_it_and_have_a_detections_margins(tmp_path, model):
+    labels = labelled_photos(tmp_path, numbers(14))
+    first = labels.read_text().splitlines()[1:]
+    labels.write_text("\n".join([labels.read_text(), *first, "lost.png,1,1,30,20,123"]))
+    rows = read_rows([labels], BY_CONTENT, 1, math.inf)
+    examples, left_out = make_examples(rows.crops, model, model.config, 1, math.inf)
+    data = split(rows, examples, "")
+    assert (len(left_out), len(data.taught_photos), len(data.held_photos)) == (1, 11, 3)
+    assert sorted(w.text for photo in data.held_photos for w in photo.words) == sorted(e.crop.text for e in data.held)
+    assert len(examples[0].crop.load()) == pytest.approx(1.24 * street("123", 0)[1][3], abs=1.5)
+
+
+def test_finding_only_labelled_text_needs_photos(tmp_path):
+    with pytest.raises(LabelError, match="needs 12 or more photos"):
+        finetune([labelled(tmp_path, numbers(12))], tmp_path / "model", find_only_labelled=True)
+
+
+def test_a_usual_format_tells_a_letter_from_a_digit_and_free_text_has_none(base):
+    formats = usual_formats([*(f"KA-{n}" for n in numbers(40)), "Zorvex", "Zorvex"])
+    assert formats == {"aa-000": 4.0}
+    prior = WordPrior(base.words(), formats=formats)
+    assert prior.lm_score("do-405") > prior.lm_score("the") > prior.lm_score("d0-4o5")
+    assert (prior.resembles_labels("DO 405"), prior.resembles_labels("D0-405")) == (True, False)
+    rng = random.Random(0)
+    lines = [" ".join(rng.choices(["a", "to", "the", "open", "fresh", "bakery"], k=5)) for _ in range(200)]
+    assert max(usual_formats(lines).values(), default=0) < 0.5
+
+
+@pytest.mark.parametrize("between", [" ", ""])
+def test_two_rows_are_joined_as_the_labels_join_them(teach, model, between):
+    examples, _ = teach((draw("KA43\n7259"), f"KA43{between}7259"))
+    config = replace(model.config, space_between_rows=spaces_rows(examples[0].samples, usually=not between))
+    (reading,) = TextRecogniser(RecognitionModel(model.backend, config)).read([np.asarray(draw("HE72\n4358"))])
+    assert reading.text == f"HE72{between}4358"
+
+
+def test_labels_that_look_latin_but_are_not_get_no_line_recogniser():
+    alphabet = Alphabet(ModelFolder("lines").network.characters)
+    assert show_their_script(["A123BC", "Хлеб и молоко", "Ж12"], alphabet)
+    assert not show_their_script(["А123ВС", "К456МН"], alphabet)
 
 
 def test_strtrans_can_be_tuned_too(tmp_path):
-    outcome = finetune([labelled(tmp_path, [*numbers(12), "1Ж"])], tmp_path / "model", model="strtrans", samples=64)
+    start = shutil.copytree(SHIPPED / "strtrans", tmp_path / "start")  # as a folder, it has no line recogniser
+    shutil.copytree(SHIPPED / "detector", start / "detector")
+    outcome = finetune([labelled(tmp_path, [*numbers(12), "1Ж"])], tmp_path / "model", model=start, samples=64)
+    assert Reader(outcome.model).settings["detector"] == outcome.model / "detector"
     tuned = Reader(outcome.model)
     assert (ModelFolder(outcome.model).network.network, tuned.alphabet[-1]) == ("strtrans", "Ж")
     assert tuned.read_crop(draw("Garden")).text == "Garden"
@@ -158,6 +259,7 @@ def test_only_a_model_is_overwritten_and_only_when_asked(tuned, tmp_path, monkey
     with pytest.raises(ModelError, match="--overwrite"):
         finetune([tmp_path / "never read"], tuned.model)
     assert still_free(tuned.model, False) != tuned.model
+    (shutil.copytree(tuned.model, tmp_path / "copy") / "lines" / "notes.txt").touch()
 
     (tmp_path / "config.json").write_bytes((tuned.model / "config.json").read_bytes())
     for name in ("encoder.onnx", WORDS, "notes.txt"):
@@ -165,6 +267,7 @@ def test_only_a_model_is_overwritten_and_only_when_asked(tuned, tmp_path, monkey
     monkeypatch.chdir(tmp_path / "empty")
     for place, cause in (
         (tmp_path, "no part of a model"),
+        (tmp_path / "copy", "lines/notes.txt"),
         (tmp_path / "notes.txt", "is a file"),
         (tmp_path / "notes.txt" / "model", "can't be written"),
         (tmp_path / "empty", "current folder"),
@@ -238,7 +341,10 @@ def test_a_long_line_is_taught_in_parts_that_show_their_labels(teach, reader):
 
 
 def test_known_characters_and_statistics_keep_their_values(base):
-    old, new = with_weights(build(base.network), base.file(WEIGHTS)), extend_alphabet(base, "ЖЯ", {"Ж": "K"})
+    old = with_weights(build(base.network), base.file(WEIGHTS))
+    new = build(replace(base.network, characters=base.network.characters + "ЖЯ"))
+    extend_alphabet(new, base, {"Ж": "K"})
+    keep_statistics(new)
     new.train()(torch.randint(256, (2, 32, 80, 3), dtype=torch.uint8), torch.zeros(2, 26, dtype=torch.long))
     for name, tensor in old.state_dict().items():
         assert torch.equal(new.state_dict()[name][: len(tensor)] if tensor.ndim else new.state_dict()[name], tensor)
@@ -266,14 +372,13 @@ def test_a_lucky_score_does_not_displace_the_last_weights():
 def test_replay_needs_only_the_shipped_fonts_and_spares_a_new_script(base):
     assert len(FontPool([FONTS]).latin) == len(list(FONTS.rglob("*.[ot]tf"))) > 20
     assert all((path.parent / "LICENSE").is_file() for path in FONTS.rglob("*.[ot]tf"))
-    cyrillic = replace(base.network, characters=base.network.characters + "Ж")
-    assert "foreign" in replay_settings(base.network, 0.5).kinds
-    assert "foreign" not in replay_settings(cyrillic, 0.5).kinds
+    assert "foreign" not in replay_settings(base.network).kinds
 
 
 def test_no_label_text_is_stored_in_the_model(tuned, base):
     assert (tuned.model / WORDS).read_bytes() == base.file(WORDS).read_bytes()
-    assert not any(b"zorvex" in path.read_bytes().lower() for path in tuned.model.iterdir())
+    assert not any(b"zorvex" in path.read_bytes().lower() for path in tuned.model.rglob("*.*"))
+    assert "0a00" in ModelFolder(tuned.model).calibration["formats"]
 
 
 def test_a_run_leaves_no_temporary_files_and_clears_a_killed_ones(tuned):
@@ -310,7 +415,7 @@ def test_a_destination_is_checked_where_paths_know_no_mount_points(tmp_path, mon
         (190, 192, 200, "may be chance", "rough|Nothing"),
         (150, 150, 200, "Nothing improved", "reads more"),
         (150, 100, 200, "Keep the starting model", "reads more"),
-        (3, 3, 3, "already read every|too rough", "reads more"),
+        (3, 3, 3, "already read all|too rough", "reads more"),
     ],
 )
 def test_the_remarks_are_honest(before, after, crops, said, unsaid, tmp_path):

@@ -22,8 +22,13 @@ UNFITTED = {"finds": regions.UNFITTED, **lines.UNFITTED, "lines": scene.UNFITTED
 
 class PhotoPipeline:
     def __init__(
-        self, detector: TextDetector, recogniser: CropRecogniser, calibration: Mapping[str, Mapping[str, float]]
+        self,
+        detector: TextDetector,
+        recogniser: CropRecogniser,
+        calibration: Mapping[str, Mapping[str, float]],
+        whole_boxes: bool = False,
     ) -> None:
+        self.whole_boxes = whole_boxes
         self.detector, self.recogniser, self.calibration = detector, recogniser, {**UNFITTED, **calibration}
         self.regions = regions.RegionRecogniser(recogniser, self.calibration["finds"])
         self.lines = None
@@ -35,7 +40,8 @@ class PhotoPipeline:
         self, photo: Pixels, constraint: Constraint | None = None, min_confidence: float = 0, threads: int = 1
     ) -> Scene:
         spot = partial(self._spot, threads=threads)
-        rows, unread = scene.lay_out(read_upright(photo, spot) if self.recogniser.rotate else spot(photo))
+        spotted = read_upright(photo, spot) if self.recogniser.rotate else spot(photo)
+        rows, unread = scene.lay_out(spotted, split=not self.whole_boxes)
         if self.recogniser.model.alphabet.shares_classes:
             rows = scene.in_their_scripts(rows, self.recogniser.model.scripts)
         if constraint:
@@ -49,4 +55,6 @@ class PhotoPipeline:
             spotter.add(level)
         for level in self.detector.enlarged(photo, threads) if spotter.mostly_tiny else []:
             spotter.add(level)
+        if self.whole_boxes:  # a photo without such a box has nothing to read
+            return spotter.with_unread(spotter.words)
         return spotter.with_unread(words_or_whole_image(photo, spotter.tallest, spotter.words, self.recogniser))

@@ -94,13 +94,13 @@ class Reader:
         from wildread.pipeline import UNFITTED, PhotoPipeline
 
         folder = ModelFolder(self._settings["detector"])
-        lines = folder.config(DetectorConfig, "detector").line_head and self.cascade is not self.recogniser
+        config = folder.config(DetectorConfig, "detector")
+        lines = config.line_head and self.cascade is not self.recogniser
         backend = open_backend(folder, self._settings["device"])
         detector = TextDetector(backend, lines, folder.settings("detection", FITTED_STEPS))
         fitted = [use for use in UNFITTED if use == "finds" or use in folder.calibration]
-        return PhotoPipeline(
-            detector, self.cascade, {use: folder.confidence_weights(use, UNFITTED[use]) for use in fitted}
-        )
+        calibration = {use: folder.confidence_weights(use, UNFITTED[use]) for use in fitted}
+        return PhotoPipeline(detector, self.cascade, calibration, config.whole_boxes)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class OnnxBackend(Backend):
         # Read now, as a folder may be replaced while a reader is in use.
         self._graphs = {graph: (path, path.read_bytes()) for graph, path in graphs.items()}
         self._sessions: dict[str, onnxruntime.InferenceSession] = {}
-        self._mapped: dict[str, onnxruntime.InferenceSession] = {}
+        self._mapped: dict[str, onnxruntime.InferenceSession | None] = {}
         self._lock = threading.Lock()
 
     @classmethod
@@ -62,13 +62,16 @@ class OnnxBackend(Backend):
 
     def run_apart(self, graph: str, batches: list[Table], outputs: Sequence[str]) -> Iterable[Sequence[Table]]:
         """In one call. Between calls a thread needs the GIL, and may wait longer for it than a call takes."""
-        if graph not in self._mapped:
-            if len(batches) == 1:
-                return super().run_apart(graph, batches, outputs)
+        if graph not in self._mapped and len(batches) != 1:
             with self._lock:
                 if graph not in self._mapped:
-                    self._mapped[graph] = _open(*self._graphs[graph], mapped=True)
-        results = self._mapped[graph].run(list(map(mapped_name, outputs)), {mapped_name("images"): batches})
+                    try:
+                        self._mapped[graph] = _open(*self._graphs[graph], mapped=True)
+                    except ModelError:  # ONNX Runtime can't infer the shapes of STRTrans's float32 graph in a loop
+                        self._mapped[graph] = None
+        if not (mapped := self._mapped.get(graph)):
+            return super().run_apart(graph, batches, outputs)
+        results = mapped.run(list(map(mapped_name, outputs)), {mapped_name("images"): batches})
         return zip(*results, strict=True)
 
 

@@ -24,6 +24,10 @@ def finetune(
     out: Annotated[Path, Option(help="The model folder to write.")],
     minutes: Annotated[float, Option(help="The time for the whole command.")] = 10,
     model: Annotated[str, Option(help="The model to start from: a shipped model's name, or a folder.")] = "vst",
+    find_only_labelled: Annotated[
+        bool,
+        Option("--find-only-labelled", help="From photos, learn to pass over all text that is unlike the labelled."),
+    ] = False,
     samples: Annotated[
         int | None, Option(min=1, help="End training after this many samples, if that comes first.")
     ] = None,
@@ -35,7 +39,7 @@ def finetune(
     image_root: label_options.ImageRoot = None,
     encoding: label_options.Encoding = None,
 ) -> None:
-    """Teach a model your own text, from 12 labelled crops up. Ctrl-C keeps the best so far."""
+    """Teach a model your own text, from 12 labelled crops or photos up. Ctrl-C keeps the best so far."""
     started = time.monotonic()
     labels = LabelOptions(label_format, image_column, text_column, image_root, encoding)
     with _CtrlC() as ctrl_c, progress_bar() as bar:
@@ -44,7 +48,7 @@ def finetune(
             from wildread.training.finetune.run import finetune as run
 
         def watch(progress: float, row: dict[str, Any]) -> None:
-            bar.update(task, completed=progress, description=f"{row['samples']:,} samples, loss {row['loss']:.2f}")
+            bar.update(task, completed=progress, description=f"{row['part']}, loss {row['loss']:.2f}")
             if "accuracy" in row:
                 tell(
                     f"{progress:.0%}, {row['samples']:,} samples: about {row['accuracy']:.0f}% right on held-out crops"
@@ -52,7 +56,7 @@ def finetune(
 
         outcome = run(
             data, out, minutes=minutes, model=model, samples=samples, overwrite=overwrite, labels=labels,
-            watch=watch, stopping=ctrl_c.stopping, started=started,
+            find_only_labelled=find_only_labelled, watch=watch, stopping=ctrl_c.stopping, started=started,
         )  # fmt: skip
     print(json.dumps(outcome.to_dict(), indent=1) if as_json else _summary(outcome))
 
@@ -86,8 +90,14 @@ class _CtrlC:
 
 
 def _summary(outcome: "Outcome") -> str:
-    parts = {"your held-out crops": outcome.held_out, "other, synthetic text": outcome.general}
-    lines = [f"{'read exactly':22}{'crops':>8}{'before':>9}{'after':>9}"]
+    named = {
+        "your held-out crops": outcome.held_out,
+        "boxes in whole photos": outcome.boxes,
+        "a photo's surest line": outcome.surest_line,
+        "other, synthetic text": outcome.general,
+    }
+    parts = {name: part for name, part in named.items() if part}
+    lines = [f"{'read exactly':22}{'count':>8}{'before':>9}{'after':>9}"]
     lines += [f"{name:22}{part.crops:8}{part.before:8.1f}%{part.after:8.1f}%" for name, part in parts.items()]
     lines += ["", *outcome.remarks()]
     if outcome.left_out:

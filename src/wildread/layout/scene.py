@@ -19,9 +19,9 @@ UNFITTED = {"base": 0.0, "words": 1.0, "length": 0.0, "page": 0.0}
 _VOTING_CONFIDENCE, _USUAL = 0.5, 0.9
 
 
-def lay_out(spotted: list[PlacedWord]) -> tuple[Lines, list[TextRegion]]:
+def lay_out(spotted: list[PlacedWord], split: bool = True) -> tuple[Lines, list[TextRegion]]:
     """The lines in reading order, each as its words; and the unread regions that lie within none."""
-    words = [part for word in spotted for part in split_words(word)]
+    words = [part for word in spotted for part in (split_words(word) if split else [word])]
     lines, unread = [], []
     for numbers in arrange([word.region for word in words]):
         line = [words[number] for number in numbers]

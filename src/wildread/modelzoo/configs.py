@@ -82,6 +82,8 @@ class RecogniserConfig(ConvConfig):
     ctc_head: bool = False
     layout_head: bool = False
     band_head: bool = False
+    space_between_rows: bool = True
+    """How its labels join two rows."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -191,6 +193,8 @@ class DetectorConfig(Config):
     """The channels of each doubling, back to a quarter of the image's size."""
     line_head: bool = False
     """Whether it finds lines as well as words."""
+    whole_boxes: bool = False
+    """Whether what it finds is one labelled box, such as a number plate, which is not to be split at its spaces."""
 
     def __post_init__(self) -> None:
         if not 3 <= len(self.down) <= 5 or len(self.up) != len(self.down) - 2:

@@ -33,6 +33,9 @@ class CascadeRecogniser:
         self.lines, self.words, self.rotate, self.model = lines, words, words.rotate, lines.model
         self._decoder = Decoder(lines.model, lines.prior, replace(words.decoder.config, settled=()))
 
+    def expects(self, text: str) -> bool:
+        return self.words.expects(text)
+
     def for_detections(self) -> "CascadeRecogniser":
         return CascadeRecogniser(self.lines, self.words.for_detections())
 
@@ -40,9 +43,11 @@ class CascadeRecogniser:
     def read(self, images: Sequence[Pixels], constraint: Constraint | None = None) -> list[Reading]:
         """Three rounds: the line recogniser, second opinions on the words of lines, and on whole crops."""
         passes = self.first_pass(images)
-        whole = {n: line for n, (line, _) in passes.items() if self.is_a_line(line)}
+        # A tuned word recogniser has learnt far more of its user's text than the line recogniser has.
+        trusted = {n: line for n, (line, _) in passes.items() if not self.words.expects(line.text)}
+        whole = {n: line for n, line in trusted.items() if self.is_a_line(line)}
         words = dict(zip(whole, self.lines.read(list(whole.values())), strict=True))
-        for n, (line, _) in passes.items():
+        for n, line in trusted.items():
             if n not in whole and (chance := self.lines.sure_chance(line.spans, "crop")):
                 words[n] = sure_words(line.spans, chance)
         readings = {n: self._from_line(images[n], *passes[n], words[n], constraint) for n in words}

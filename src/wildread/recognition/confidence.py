@@ -8,6 +8,8 @@ from wildread.recognition.orientation import readable
 
 UNFITTED = {"base": 0.0, "share": 0.5, "fit": 0.5, "searched": 0.0, "bonus": 0.0, "length": 0.0, "layout": 0.5}
 """The weights of `features`, by their stored names: "share" is the posterior, and "bonus" the prior's score."""
+_MOST_BONUS = 5.0
+"""Over any word's. A tuned model's usual formats get more, though a misreading mostly has one of them too."""
 
 
 def features(hypotheses: Hypotheses) -> dict[str, float]:
@@ -18,7 +20,7 @@ def features(hypotheses: Hypotheses) -> dict[str, float]:
         "share": log_odds(hypotheses.posterior),
         "fit": log_odds(math.exp(best.log_prob)),
         "searched": float(hypotheses.searched),
-        "bonus": best.lm_score / words,
+        "bonus": min(best.lm_score / words, _MOST_BONUS),
         "length": math.log(min(max(len(best.text), 1), 8)),
         "layout": readable(hypotheses.outputs[0]),
     }

@@ -26,6 +26,8 @@ class DecoderConfig:
     """A first reading at least this likely, by both heads, is taken as it is."""
     settled: tuple[float, ...] = (0.6, 0.4)
     """A search whose best text has less than these posteriors gets a second view, and then a third."""
+    overconfidence: float = 0
+    """Added to those, for a network that was tuned on a few crops."""
     hopeless: float = -math.inf
     """A first reading under this log-probability a character is given up."""
     sides: float = 0.08
@@ -88,7 +90,7 @@ class Decoder:
         results = [self._search(output) for output in outputs]
         unsure = [n for n, each in enumerate(results) if each.searched and outputs[n].slots is not None]  # not stitched
         for settled in self.config.settled:
-            unsure = [n for n in unsure if results[n].posterior < settled]
+            unsure = [n for n in unsure if results[n].posterior < settled + self.config.overconfidence]
             views = self.model.run([self._next_view(results[n].outputs) for n in unsure])
             for n, view in zip(unsure, views, strict=True):
                 texts = [hypothesis.text for hypothesis in results[n].ranked[: self.config.beam]] + self._propose(view)

@@ -37,11 +37,11 @@ def open_recogniser(
     config = folder.config(RecogniserConfig, "model")
     return TextRecogniser(
         RecognitionModel(open_backend(folder, device), config, letters),
-        WordPrior(folder.words()) if prior else None,
+        WordPrior(folder.words(), formats=folder.calibration.get("formats")) if prior else None,
         folder.confidence_weights("prior" if prior else "plain", confidence.UNFITTED),
         rotate,
         decoding,
-        folder.settings("decoder", FITTED_STEPS),
+        folder.settings("decoder", [*FITTED_STEPS, "overconfidence"]),
     )
 
 

@@ -72,6 +72,10 @@ class TextRecogniser:
         self.orientation_config, config = OrientationConfig(), DecoderConfig(**settings or {})
         self.decoder = Decoder(model, prior, config if decoding is Decoding.FULL else replace(config, settled=()))
 
+    def expects(self, text: str) -> bool:
+        """Whether a text is like the labels that the model was tuned on."""
+        return bool(self.decoder.prior and self.decoder.prior.resembles_labels(text))
+
     def for_detections(self) -> "TextRecogniser":
         """A copy for a photo's detections, which are straight already, nearly all upright, and often no text at all."""
         quick = copy.copy(self)

@@ -8,6 +8,7 @@ import numpy as np
 
 from wildread.imaging.crop import Crop
 from wildread.recognition.model import ModelOutput, RecognitionModel
+from wildread.text.alphabet import BLANK
 from wildread.text.ctc import Table, best_path
 
 # In heights of the line.
@@ -98,7 +99,7 @@ def _sure_frame(model: RecognitionModel, number: int) -> Table:
 
 
 def run_on_rows(model: RecognitionModel, wholes: Sequence[ModelOutput]) -> list[ModelOutput | None]:
-    """Read each crop again as two rows, joined with a space. None unless both have text."""
+    """Read each crop again as two rows, joined as the model's labels are. None unless both have text."""
     rows = run_in_windows(model, [row.trimmed() or row for whole in wholes for row in whole.crop.rows()])
     return [_joined(model, *each) for each in zip(wholes, rows[::2], rows[1::2], strict=True)]
 
@@ -106,6 +107,7 @@ def run_on_rows(model: RecognitionModel, wholes: Sequence[ModelOutput]) -> list[
 def _joined(model: RecognitionModel, whole: ModelOutput, upper: ModelOutput, lower: ModelOutput) -> ModelOutput | None:
     if not (upper.spelt and lower.spelt):
         return None
-    frames = np.vstack([upper.frames, _sure_frame(model, model.alphabet.index.get(" ", 0)), lower.frames])
+    between = model.alphabet.index.get(" ", BLANK) if model.config.space_between_rows else BLANK
+    frames = np.vstack([upper.frames, _sure_frame(model, between), lower.frames])
     cells = [*upper.cells, (upper.crop, 1.0), *lower.cells]
     return ModelOutput(whole.crop, frames, model.case.merge(frames), cells, whole.orientation)

@@ -17,14 +17,18 @@ from wildread.text.constraints import Constraint
 
 MARGINS = 0.12, 0.18
 """Of a region's crop, in heights: above and below, and at the ends. Chosen on the validation sets."""
-UNFITTED = {"base": -1.5, "reading": 0.8, "core": 1.0, "short": -0.5, "plain": 0.0}
-"""The weights of `features`. "core" is the kernel's score."""
+UNFITTED = {"base": -1.5, "reading": 0.8, "core": 1.0, "short": -0.5, "plain": 0.0, "expected": 0.0}
+"""The weights of `features`. "core" is the kernel's score, and "expected" is for a tuned model's formats."""
 
 
-def features(photo: Pixels, detection: Detection, reading: Reading) -> dict[str, float]:
+def features(photo: Pixels, detection: Detection, reading: Reading, expected: bool = False) -> dict[str, float]:
     short = len(reading.text) < 3
     odds = {"base": 1, "reading": log_odds(reading.confidence), "core": log_odds(detection.score)}
-    return odds | {"short": short, "plain": plainness_around(photo, detection.region) if short else 0}
+    return odds | {
+        "expected": expected,
+        "short": short,
+        "plain": plainness_around(photo, detection.region) if short else 0,
+    }
 
 
 class RegionRecogniser:
@@ -52,7 +56,8 @@ class RegionRecogniser:
     def calibrated(self, photo: Pixels, detection: Detection, word: PlacedWord) -> PlacedWord:
         if not word.reading.text:
             return word
-        chance = logistic(features(photo, detection, word.reading), self.calibration)
+        expected = self.recogniser.expects(word.reading.text)
+        chance = logistic(features(photo, detection, word.reading, expected), self.calibration)
         return word.doubted(min(chance / word.reading.confidence, 1))
 
     def read_again(

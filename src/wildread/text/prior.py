@@ -1,6 +1,7 @@
 """The word prior: a bonus for common words, which any other string can still beat."""
 
 import string
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -24,18 +25,38 @@ class PriorWeights:
     """Not a bonus, but the factor on a text's weight in the beam once it leaves the list."""
 
 
+def format_of(text: str) -> str:
+    """Where its letters, digits and marks stand: `aa-000` for `KA-259`."""
+    return "".join("0" if c.isdigit() else "a" if c.isalpha() else c for c in text)
+
+
+def _without_marks(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
 class WordPrior:
     """Also a search guide, which keeps the beam on the way to listed words."""
 
     start, least = "", 1.0
 
-    def __init__(self, words: WordTable, weights: PriorWeights | None = None) -> None:
-        self.words, self.weights = words, weights or PriorWeights()
+    def __init__(
+        self, words: WordTable, weights: PriorWeights | None = None, formats: Mapping[str, float] | None = None
+    ) -> None:
+        """A tuned model has `formats`: a bonus over a number's for each `format_of` that is usual in its labels."""
+        self.words, self.weights, self.formats = words, weights or PriorWeights(), formats or {}
+        self._bare_formats = set(map(_without_marks, self.formats))
         self.step = lru_cache(50_000)(self._step)
 
     def lm_score(self, folded: str) -> float:
         words = folded.split()
-        return sum(map(self._word_score, words)) - self.weights.extra_word * (len(words) - 1)
+        score = sum(map(self._word_score, words)) - self.weights.extra_word * (len(words) - 1)
+        if self.formats and (bonus := self.formats.get(format_of(folded))):
+            return max(score, self.weights.number + bonus)
+        return score
+
+    def resembles_labels(self, text: str) -> bool:
+        """Whether a text has one of the usual formats, spaces and marks aside."""
+        return bool(self.formats) and _without_marks(format_of(text)) in self._bare_formats
 
     def lists(self, folded: str) -> bool:
         return bool(self.words.zipf(folded.strip(_EDGES)))

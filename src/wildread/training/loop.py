@@ -14,8 +14,8 @@ from wildread.training.accel.kernels import use_training_kernels
 from wildread.training.checkpoint import RunFolder, UnsavedRun
 from wildread.training.optimisers import make_optimisers, rate_at
 from wildread.training.recipe import Recipe
-from wildread.training.steps import Terms, stepper_for
-from wildread.training.tasks.objective import AnyBatch
+from wildread.training.steps import Stepper, Terms, stepper_for
+from wildread.training.tasks.objective import AnyBatch, Objective
 
 _LOG_EVERY_STEPS = 20
 _SAVE_EVERY_SECONDS = 30
@@ -25,7 +25,15 @@ Watcher = Callable[[float, dict[str, Any]], None]
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, network: Network, run: RunFolder | UnsavedRun, accelerator: Accelerator) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        network: Network,
+        run: RunFolder | UnsavedRun,
+        accelerator: Accelerator,
+        objective: Objective | None = None,
+    ) -> None:
+        """`objective` takes the place of the network's usual loss. No CUDA graph records it."""
         self.recipe, self.run, self.accelerator = recipe, run, accelerator
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         use_training_kernels(network)
@@ -33,7 +41,10 @@ class Trainer:
         self.optimisers = make_optimisers(network, recipe.optimiser, dtype)
         self.tally = run.resume(network, self.optimisers)
         self._forget_scores_on_other_sets()
-        self.stepper = stepper_for(network, self.optimisers, accelerator, recipe.adversarial)
+        self.stepper = (Stepper if objective else stepper_for)(
+            network, self.optimisers, accelerator, recipe.adversarial
+        )
+        self.stepper.objective = objective or self.stepper.objective
 
     def _forget_scores_on_other_sets(self) -> None:
         """A run that is over keeps its best weights, though a new release draws other samples."""

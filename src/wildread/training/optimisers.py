@@ -19,6 +19,7 @@ def make_optimisers(
         module.weight
         for name, module in network.named_modules()
         if isinstance(module, nn.Linear | nn.Conv2d)
+        and module.weight.requires_grad
         and min(module.weight.shape[:2]) > 3
         and not name.endswith("classify")
     ]

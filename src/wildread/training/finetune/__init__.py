@@ -1,1 +1,1 @@
-"""`wildread finetune`: teach a model the text in a user's own crops. `run.finetune` is the way in."""
+"""`wildread finetune`: teach a model the text in a user's own crops or photos. `run.finetune` is the way in."""

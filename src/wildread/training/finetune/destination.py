@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from wildread.errors import ModelError
-from wildread.modelzoo.folder import CARD, CONFIG, SHIPPED, WEIGHTS, WORDS, ModelFolder, check_name_is_free
+from wildread.modelzoo.folder import CARD, CONFIG, PARTS, SHIPPED, WEIGHTS, WORDS, ModelFolder, check_name_is_free
 
 
 def check_destination(out: Path, overwrite: bool) -> None:
@@ -19,16 +19,25 @@ def check_destination(out: Path, overwrite: bool) -> None:
         raise ModelError(f"{out} is a file; name a new folder")
     if os.path.ismount(place) or place == Path.cwd():
         raise ModelError(f"{out} is the current folder or a mount point; name a new folder inside it")
-    if names := {path.name for path in place.iterdir()} if place.exists() else None:
-        own = {CONFIG, WEIGHTS, WORDS, CARD, *ModelFolder(place).graphs.values()} if CONFIG in names else set()
-        if others := names - own - {".DS_Store"}:
+    if place.exists():
+        if others := _strangers(place):
             raise ModelError(f"{out} holds {min(others)}, which is no part of a model; name a new folder")
-        if own and not overwrite:
+        if (place / CONFIG).exists() and not overwrite:
             raise ModelError(f"{out} already holds a model; name a new folder, or pass --overwrite")
     try:
         tempfile.TemporaryDirectory(dir=next(parent for parent in place.parents if parent.exists())).cleanup()
     except OSError as error:
         raise ModelError(f"{out} can't be written ({error.strerror})") from None
+
+
+def _strangers(folder: Path) -> set[str]:
+    """What it holds besides a model and that model's parts."""
+    names = {path.name for path in folder.iterdir()} - {".DS_Store"}
+    if CONFIG not in names:
+        return names
+    parts = {part for part in PARTS if (folder / part / CONFIG).is_file()}
+    within = {f"{part}/{name}" for part in parts for name in _strangers(folder / part)}
+    return names - {CONFIG, WEIGHTS, WORDS, CARD, *ModelFolder(folder).graphs.values(), *parts} | within
 
 
 def drafts_of(out: Path) -> list[Path]:

@@ -8,23 +8,28 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from wildread.data.crops import crops_in
+from wildread.data.formats.entry import Entry
 from wildread.data.label_options import LabelOptions
 from wildread.data.labels import LabelledCrop, crops_of, label_sets
+from wildread.data.photos import LabelledPhoto, LabelledWord
 from wildread.data.rng import Rng
 from wildread.data.sample import Sample
 from wildread.errors import ImageError, LabelError
 from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Bucket, Orientation, choose_bucket
+from wildread.imaging.region import TextRegion, polygon_of
 from wildread.modelzoo.configs import RecogniserConfig
 from wildread.parallel import ordered_map
 from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import AMPLE_SIDE, MAX_ASPECT, SMALLEST_SIDE
+from wildread.spotting.regions import MARGINS
 from wildread.training.finetune.orientation import UPRIGHT, Arrangement, arrange, find_arrangement, guess_arrangement
 
 log = logging.getLogger(__name__)
 
 MOST_ROWS = 100_000
-_ALWAYS_LOADED = 2000
+_ALWAYS_LOADED, _PHOTOS_ALWAYS_LOADED = 2000, 300
 
 
 class Example(NamedTuple):
@@ -46,18 +51,52 @@ class _Loaded(NamedTuple):
     arrangement: Arrangement | None
 
 
-def read_rows(paths: Sequence[Path], options: LabelOptions) -> list[LabelledCrop | LabelError]:
+class Rows(NamedTuple):
+    crops: list[LabelledCrop | LabelError | LeftOut]
+    photos: list[LabelledPhoto]
+    photo_of: dict[str, int]
+    """For the origin of each crop that was cut from one of the photos, its number."""
+
+
+def read_rows(paths: Sequence[Path], options: LabelOptions, threads: int, deadline: float) -> Rows:
+    """Of many photos, only those that are cut up by `deadline` are taken, in a scattered order."""
     sets = {labels.path.resolve(): labels for path in paths for labels in label_sets(path, options)}.values()
     if sum(labels.crop_count for labels in sets) > MOST_ROWS:
         raise LabelError(f"fine-tuning takes at most {MOST_ROWS:,} crops; for more, use wildread train")
     if len(sets) > 1:  # a folder may hold a test set too
         for labels in sets:
             log.info("Taking %d crops from %s.", labels.crop_count, labels.path)
-    return [row for labels in sets for row in crops_of(labels)]
+    rows, photos = Rows([], [], {}), list[tuple[int, Entry, LabelledPhoto]]()
+    for labels in sets:
+        for row in labels.read(Rng(0)) if labels.has_photos else crops_of(labels):
+            if isinstance(row, LabelError | LabelledCrop):
+                rows.crops.append(row)
+            elif isinstance(words := row[0].label, list):
+                photos.append((len(photos), row[0], LabelledPhoto(row[1], words, row[0].origin)))
+
+    def cut_up(job: tuple[int, Entry, LabelledPhoto]) -> list[LabelledCrop] | LeftOut:
+        turn, entry, photo = job
+        if turn >= _PHOTOS_ALWAYS_LOADED and time.monotonic() > deadline:
+            return LeftOut(photo.name, "the time allowed is too short for so many photos")
+        return list(crops_in(entry._replace(label=list(map(_as_detected, photo.words))), photo.source))
+
+    for (*_, photo), crops in zip(photos, ordered_map(cut_up, photos, threads), strict=True):
+        if isinstance(crops, LeftOut):
+            rows.crops.append(crops)
+            continue
+        rows.crops.extend(crops)
+        rows.photo_of.update(dict.fromkeys((crop.origin for crop in crops), len(rows.photos)))
+        rows.photos.append(photo)
+    return rows
+
+
+def _as_detected(word: LabelledWord) -> LabelledWord:
+    """With the margins that the reader gives a detection."""
+    return word._replace(polygon=polygon_of(TextRegion.of(word.polygon).grown(*MARGINS).outline))
 
 
 def make_examples(
-    crops: Sequence[LabelledCrop | LabelError],
+    crops: Sequence[LabelledCrop | LabelError | LeftOut],
     model: RecognitionModel,
     config: RecogniserConfig,
     threads: int,
@@ -67,6 +106,8 @@ def make_examples(
 
     def load(job: tuple[int, int]) -> _Loaded | LeftOut:
         turn, crop = job[0], crops[job[1]]
+        if isinstance(crop, LeftOut):
+            return crop
         if isinstance(crop, LabelError):
             return LeftOut(str(crop), "the row is faulty")
         if turn >= _ALWAYS_LOADED and time.monotonic() > deadline:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wildread.data.rng import Rng
 
-_SHARE, _FEWEST, _MOST = 0.15, 3, 400
+_SHARE, _FEWEST, MOST_HELD_OUT = 0.15, 3, 400
 _COMMON = 4
 """A character in this many crops is one that the user wants learnt."""
 
@@ -17,9 +17,11 @@ class Split(NamedTuple):
     """False where there are too few different labels, and only equal images could be kept on one side."""
 
 
-def hold_out(labels: Sequence[str], images: Sequence[Hashable], new_characters: str) -> Split:
+def hold_out(
+    labels: Sequence[str], images: Sequence[Hashable], new_characters: str, most: int = MOST_HELD_OUT
+) -> Split:
     """Equal labels stay on one side, as they are often shots of one object."""
-    wanted = min(max(round(_SHARE * len(labels)), _FEWEST), _MOST)
+    wanted = min(max(round(_SHARE * len(labels)), _FEWEST), most)
     by_label = _pick(labels, ["".join(label.casefold().split()) for label in labels], wanted, new_characters)
     if 2 * len(by_label) >= wanted:
         return Split(by_label, True)

@@ -13,14 +13,16 @@ from rapidfuzz.distance import Levenshtein
 from wildread.data.sample import Sample
 from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Orientation, orientation_after
-from wildread.recognition.model import RecognitionModel
+from wildread.recognition.model import ModelOutput, RecognitionModel
 from wildread.recognition.stitching import run_in_windows
-from wildread.text.ctc import align
-from wildread.text.symmetry import shows_its_way_up
+from wildread.text.alphabet import BLANK
+from wildread.text.ctc import align, log_likelihoods
 
 _LEGIBLE = 0.6
 """The share of a label from which a reading counts as a reading of it."""
 _CLEARLY_BETTER = 0.3
+_FAR_LIKELIER, _LEAST_LOG_PROB = 5.0, -4.0
+"""In nats: for a whole label, and for each character."""
 _TALL, _TWO_ROWS_WIDEST = 0.45, 5
 
 
@@ -37,14 +39,22 @@ def find_arrangement(model: RecognitionModel, crop: Crop, label: str) -> Arrange
     """None if the model can't read the crop in any way."""
     if not model.has_orientation_head or (upright := _likeness(label, read(model, crop))) > 1 - _CLEARLY_BETTER:
         return UPRIGHT
-    rotation = [1, 3] if crop.aspect < 1 and len(label) > 1 else [2] if shows_its_way_up(label) else []
+    rotation = [1, 3] if crop.aspect < 1 and len(label) > 1 else [2] if len(label) > 1 else []
     others = {Arrangement(turns): _likeness(label, read(model, crop.turned(turns))) for turns in rotation}
     if _could_be_two_rows(crop, label):
         others[TWO_ROWS] = _row_break(model, crop, label)[0]
     best = max(others, key=others.__getitem__, default=None)
     if best and others[best] >= max(_LEGIBLE, upright + _CLEARLY_BETTER):
         return best
-    return UPRIGHT if upright >= _LEGIBLE else None
+    if upright >= _LEGIBLE:
+        return UPRIGHT
+    if 3 * len(model.alphabet.missing(label)) > len(label):
+        return None
+    # A label may still be far likelier one way up, though the model would never have guessed it.
+    fits = {r: label_log_prob(model, run_in_windows(model, [crop.turned(r)])[0], label) for r in [0, *rotation]}
+    likeliest, length = max(fits, key=fits.__getitem__), sum(map(str.isalnum, label))
+    clear = fits[likeliest] > max(sorted(fits.values())[-2:][0] + _FAR_LIKELIER, _LEAST_LOG_PROB * length)
+    return Arrangement(likeliest) if clear and likeliest else None
 
 
 def guess_arrangement(crop: Crop, label: str, usual: Arrangement) -> Arrangement:
@@ -71,6 +81,14 @@ def arrange(model: RecognitionModel, crop: Crop, label: str, arrangement: Arrang
         part._replace(orientation=Orientation.STACKED) if stacked else part for part in _parts(model, turned, label)
     ]
     return [*parts, Sample(crop.pixels, "", orientation_after(arrangement.rotation))]
+
+
+def label_log_prob(model: RecognitionModel, output: ModelOutput, label: str) -> float:
+    """Of its letters and digits alone."""
+    frames = np.column_stack([output.folded, 1 - output.folded[:, BLANK]])  # one more class, for any new character
+    frames[:, BLANK] += frames[:, [n for c, n in model.alphabet.index.items() if not c.isalnum()]].sum(1)
+    classes = [model.alphabet.index.get(c, frames.shape[1] - 1) for c in model.case.fold(label) if c.isalnum()]
+    return float(log_likelihoods(frames, [classes])[0])
 
 
 def read(model: RecognitionModel, crop: Crop) -> str:

@@ -68,6 +68,12 @@ class Outcome:
     interrupted: bool
     tuned_before: bool = False
     """Whether the starting model was a tuned one."""
+    photos: int = 0
+    """How many tuned the detector."""
+    boxes: Comparison | None = None
+    """The held-out photos' boxes, when each photo is read whole."""
+    surest_line: Comparison | None = None
+    """The held-out photos whose surest line is one of their labels, for a reader that finds only such text."""
 
     @property
     def barely_trained(self) -> bool:
@@ -75,17 +81,18 @@ class Outcome:
 
     def remarks(self) -> list[str]:
         """The result in words, and each reason to doubt it."""
-        held, (low, high) = self.held_out, self.held_out.interval
+        held, what = (self.boxes, "boxes") if self.boxes else (self.held_out, "crops")
+        low, high = held.interval
         if held.after > held.before:
             doubt = "" if held.beyond_chance else ", but by so few that it may be chance"
-            remarks = [f"The new model reads more of the held-out crops{doubt}."]
+            remarks = [f"The new model reads more of the held-out {what}{doubt}."]
         elif held.before == held.after == 100:
-            remarks = ["Nothing improved: the starting model already read every held-out crop."]
+            remarks = [f"Nothing improved: the starting model already read all the held-out {what}."]
         elif held.after == held.before:
             advice = "" if self.barely_trained else " Check the labels with wildread data check, or add more."
-            remarks = [f"Nothing improved on the held-out crops.{advice}"]
+            remarks = [f"Nothing improved on the held-out {what}.{advice}"]
         else:
-            remarks = ["Nothing improved: the new model reads fewer of the held-out crops. Keep the starting model."]
+            remarks = [f"Nothing improved: the new model reads fewer of the held-out {what}. Keep the starting model."]
         if self.barely_trained:
             remarks.append(
                 f"The model has barely trained: {self.samples:,} samples are too few to show what the crops can teach. "
@@ -93,9 +100,9 @@ class Outcome:
             )
         if self.tuned_before:
             remarks.append("The starting model was tuned before. If that was on these crops, both scores are too high.")
-        remarks.append(f"On more crops like them, expect {low:.0f}% to {high:.0f}% (95% interval).")
+        remarks.append(f"On more {what} like them, expect {low:.0f}% to {high:.0f}% (95% interval).")
         if held.rough:
-            remarks.append(f"A score from {held.crops} crops is too rough to trust. Label more to narrow it.")
+            remarks.append(f"A score from {held.crops} {what} is too rough to trust. Label more to narrow it.")
         if not self.labels_apart:
             remarks.append("There are few different labels, so the held-out ones were trained on too, in other images.")
         if self.general.after < self.general.before and self.general.beyond_chance:
@@ -105,8 +112,7 @@ class Outcome:
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
             "model": str(self.model),
-            "held_out": self.held_out.to_dict(),
-            "general": self.general.to_dict(),
+            **{name: value.to_dict() for name, value in vars(self).items() if isinstance(value, Comparison)},
             "left_out": [row._asdict() for row in self.left_out],
             "barely_trained": self.barely_trained,
             "remarks": self.remarks(),

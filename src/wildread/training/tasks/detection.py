@@ -24,7 +24,7 @@ from wildread.training.recipe import DataSettings
 
 log = logging.getLogger(__name__)
 
-_SIDE = 144
+SIDE = 144
 """A sample is four windows of this side. In one alone, the network would learn to lean on the padding."""
 _POOL = 600
 """Decoding a photo costs more than cutting a window, so each gives several, which wait here to be mixed."""
@@ -64,12 +64,12 @@ class SceneData:
         while True:
             whole = self._photo(rng.choices(range(len(self.real)), cum_weights=cumulative)[0])
             for _ in range(5 + min(sum(not instance.ignore for instance in whole.instances) // 2, 12)):
-                yield cut_window(whole, _SIDE, rng)
+                yield cut_window(whole, SIDE, rng)
 
     def windows(self, seed: str) -> Iterator[Window]:
         rng, backgrounds = Rng(seed), deque[Pixels](maxlen=200)
         real = rng.mixed(self._real(rng), min(_POOL, 10 * len(self.real)))
-        generator = self.font_pool and SceneGenerator(self.font_pool, f"{seed} synthetic", _SIDE, self.texts)
+        generator = self.font_pool and SceneGenerator(self.font_pool, f"{seed} synthetic", SIDE, self.texts)
         while True:
             window = next(real) if rng.chance(self.real_share) or not generator else generator.draw(backgrounds)
             if not window.instances:
@@ -85,7 +85,7 @@ def scene_batches(windows: Iterator[Window], size: int) -> Iterator[SceneBatch]:
 
 
 def _targets(instances: list[TextInstance]) -> Iterator[Pixels]:
-    heads = (paint_targets((each for each in instances if each.line is line), _SIDE, _SIDE) for line in (False, True))
+    heads = (paint_targets((each for each in instances if each.line is line), SIDE, SIDE) for line in (False, True))
     return map(np.stack, zip(*heads, strict=True))
 
 

@@ -14,9 +14,10 @@ from wildread.training.tasks.recognition.batches import Batch
 from wildread.training.tasks.recognition.loss import Omissions, losses
 
 AnyBatch = Batch | SceneBatch | LineBatch
+Objective = Callable[[nn.Module, Any], dict[str, Tensor]]
 
 
-def objective(network: Network) -> Callable[[nn.Module, Any], dict[str, Tensor]]:
+def objective(network: Network) -> Objective:
     """Gives the terms of the loss, from the network as accelerate wraps it and a batch."""
     if isinstance(network, Detector):
         return lambda model, batch: detection_losses(model(batch.images), batch)
