@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,14 +14,17 @@ from wildread.backends.torch import with_weights
 from wildread.data.rng import Rng
 from wildread.data.sample import Sample
 from wildread.imaging.lines import MARGIN, line_and_gains
+from wildread.imaging.prepare import Orientation
 from wildread.modelzoo.folder import WEIGHTS, ModelFolder
 from wildread.nn.build import build
 from wildread.text.alphabet import Alphabet
 from wildread.training.adversarial import Adversary
-from wildread.training.recipe import Adversarial
+from wildread.training.finetune.fit import Session, fit_lines
+from wildread.training.recipe import Adversarial, Budget
 from wildread.training.tasks.lines.batches import line_batches
 from wildread.training.tasks.lines.data import LineSample
 from wildread.training.tasks.recognition.batches import batches
+from wildread.training.train import make_accelerator
 
 
 def faint(text):
@@ -71,3 +75,19 @@ def test_a_lines_gain_is_what_a_grey_level_adds(negative):
     line, gains = line_and_gains(image, 96)
     image[3, 40] += 2
     assert (line_and_gains(image, 96)[0] - line)[3, 40 + MARGIN] == pytest.approx(2 * gains[40], rel=0.02)
+
+
+def test_fine_tuning_attacks_the_users_own_crops(monkeypatch):
+    changes, attacked = [], Adversary._attacked
+
+    def spy(self, batch, gains):
+        images = attacked(self, batch, gains)
+        changes.append(float(((images - batch.images) / gains).nan_to_num().abs().max()))
+        return images
+
+    monkeypatch.setattr(Adversary, "_attacked", spy)
+    network = build(ModelFolder("lines").network)
+    own = SimpleNamespace(endless=lambda rng: itertools.repeat(Sample(faint("Quay"), "Quay", Orientation.UPRIGHT)))
+    session = Session(make_accelerator(), lambda *_: None, lambda: False, adversarial=3)
+    fit_lines(network, network.config.classes, own, Budget(samples=2), session)
+    assert changes == [pytest.approx(3, abs=0.01)]

@@ -28,6 +28,9 @@ def finetune(
         bool,
         Option("--find-only-labelled", help="From photos, learn to pass over all text that is unlike the labelled."),
     ] = False,
+    adversarial: Annotated[
+        int, Option(min=0, max=255, help="Train against adversarial changes of N grey levels too.", metavar="N")
+    ] = 0,
     samples: Annotated[
         int | None, Option(min=1, help="End training after this many samples, if that comes first.")
     ] = None,
@@ -56,7 +59,8 @@ def finetune(
 
         outcome = run(
             data, out, minutes=minutes, model=model, samples=samples, overwrite=overwrite, labels=labels,
-            find_only_labelled=find_only_labelled, watch=watch, stopping=ctrl_c.stopping, started=started,
+            find_only_labelled=find_only_labelled, adversarial=adversarial, watch=watch, stopping=ctrl_c.stopping,
+            started=started,
         )  # fmt: skip
     print(json.dumps(outcome.to_dict(), indent=1) if as_json else _summary(outcome))
 

@@ -32,7 +32,8 @@ class Adversary:
     def __call__(self, batch: AnyBatch) -> AnyBatch:
         if isinstance(batch, LineBatch):
             return self._lines(batch)
-        assert isinstance(batch, Batch)
+        if not isinstance(batch, Batch):  # a detector's, or fine-tuning's replay
+            return batch
         count, images = max(round(self.settings.share * len(batch.images)), 1), batch.images.float()
         attacked = self._attacked(Batch(images[:count], *(tensor[:count] for tensor in batch[1:])), 1)
         return batch._replace(images=torch.cat([attacked.clamp(0, 255), images[count:]]))

@@ -27,7 +27,7 @@ from wildread.training.finetune.examples import can_show
 from wildread.training.finetune.replay import Replay, line_replay, replay_losses, word_replay
 from wildread.training.finetune.stream import OwnSamples
 from wildread.training.loop import Trainer, Watcher
-from wildread.training.recipe import Budget, OptimiserSettings, Recipe, ValidationSettings
+from wildread.training.recipe import Adversarial, Budget, OptimiserSettings, Recipe, ValidationSettings
 from wildread.training.steps import Terms
 from wildread.training.tasks.lines.batches import line_batches
 from wildread.training.tasks.lines.data import LineSample
@@ -48,6 +48,8 @@ class Schedule(NamedTuple):
 
 WORDS, LINES = Schedule(9e-4, 4.5, 32, 16), Schedule(6e-4, 8, 1, 1)
 _CHECKS, _CROPS_A_CHECK = 5, 120
+_ATTACKED = 0.5
+"""Of the user's crops."""
 
 
 class _Stopped(Exception):
@@ -60,6 +62,8 @@ class Session(NamedTuple):
     accelerator: Accelerator
     watch: Watcher
     stopping: Callable[[], bool]
+    adversarial: float = 0
+    """In grey levels."""
     span: tuple[float, float] = (0, 1)
     """The shares of all training at which this stage starts and ends."""
 
@@ -77,7 +81,9 @@ class Session(NamedTuple):
         optimiser = OptimiserSettings(
             rate=schedule.rate, weight_decay=0, batches_a_step=2, warmup_steps=8, decay_share=0.7
         )
-        recipe = Recipe(budget=budget, validation=ValidationSettings(times=_CHECKS), optimiser=optimiser)
+        attack = Adversarial(share=_ATTACKED, grey_levels=self.adversarial) if self.adversarial else Adversarial()
+        checks = ValidationSettings(times=_CHECKS)
+        recipe = Recipe(budget=budget, validation=checks, optimiser=optimiser, adversarial=attack)
 
         log.info("Tuning the %s.", network.config.role)
 

@@ -49,6 +49,7 @@ def finetune(
     samples: int | None = None,
     overwrite: bool = False,
     find_only_labelled: bool = False,
+    adversarial: int = 0,
     labels: LabelOptions = BY_CONTENT,
     watch: Watcher = lambda progress, row: None,
     stopping: Callable[[], bool] = lambda: False,
@@ -60,6 +61,7 @@ def finetune(
         minutes: for the whole job, from `started`, a `time.monotonic()` that is now by default.
         samples: end training after this many for the word recogniser, if that comes sooner.
         find_only_labelled: teach the detector that all text outside the photos' boxes is background.
+        adversarial: also train on adversarial changes of at most this many grey levels.
         stopping: asked at each step. Once it is true, the best weights so far are exported.
     """
     started, allowed = started or time.monotonic(), 60 * minutes
@@ -98,7 +100,7 @@ def finetune(
     reserve = networks.export_seconds * max(slowdown, 1) + _EXPORT_PASSES * (time.monotonic() - clock) * threads**0.5
     end = max(started + allowed - reserve, time.monotonic() + _LEAST_TRAINING_SHARE * allowed)
 
-    tally = networks.fit(enough, end, Session(accelerator, watch, stopping))
+    tally = networks.fit(enough, end, Session(accelerator, watch, stopping, adversarial))
     interrupted = stopping()
     if not samples and tally.samples >= enough:
         log.info("Ending early: more training would teach nothing more from %d crops.", len(dataset.taught))
