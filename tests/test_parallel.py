@@ -140,3 +140,11 @@ def test_a_torch_device_reads_a_bucket_in_batches_of_one_size():
     images = [rng.integers(0, 256, (32, width, 3), np.uint8) for width in (80, 112, 80, 80)]
     for image, (frames,) in zip(images, backend.run_each("encoder", images, ["frames"]), strict=True):
         assert np.array_equal(frames, backend.run_each("encoder", [image], ["frames"])[0][0])
+
+
+def test_a_graph_that_cannot_be_mapped_runs_an_image_at_a_time(monkeypatch):
+    images = [np.random.default_rng(width).normal(size=(32, width)).astype(np.float32) for width in (40, 80)]
+    wanted = OnnxBackend.of(ModelFolder("lines")).run_each("lines", images, ["frames"])
+    monkeypatch.setattr("wildread.backends.onnx.in_sequence_map", lambda model: model[:-9])
+    got = OnnxBackend.of(ModelFolder("lines")).run_each("lines", images, ["frames"])
+    assert all(np.array_equal(one, other) for (one,), (other,) in zip(wanted, got, strict=True))

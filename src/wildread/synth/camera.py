@@ -103,7 +103,7 @@ def scene_pose(rng: Rng, length: int) -> Pose:
     kind, room = rng.random(), min(1, 7 / length)
     arc = turn = rise = 0.0
     if kind < 0.15 and length > 2:
-        arc = rng.choice([1, 1, -1]) * rng.uniform(0.3, min(2.8, 0.33 * length)) * room**0.5
+        arc = rng.choice([1, 1, -1]) * rng.uniform(0.3, min(math.pi, 0.36 * length)) * room ** rng.choice([0, 0.5, 0.5])
         turn = rng.gauss(0, 0.25) * room
     elif kind < 0.25:
         turn = min(max(rng.gauss(0, 0.35), -0.8), 0.8) * room

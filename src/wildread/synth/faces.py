@@ -59,6 +59,24 @@ class OutlineFace(NamedTuple):
         return _cached_glyph(self.path, self.size, character, True)
 
 
+class MarkedZeroFace:
+    """A font whose zero has a dot or a slash, as on plates, labels and tills."""
+
+    def __init__(self, face: Face, rng: Rng) -> None:
+        self.face, self.slashed = face, rng.chance(0.6)
+
+    def glyph(self, character: str) -> Glyph:
+        glyph = self.face.glyph(character)
+        if character != "0":
+            return glyph
+        ink = glyph.ink.copy()
+        height, width = ink.shape
+        x, y = width // 2, height // 2
+        across, down = (width // 3, height // 4) if self.slashed else (0, height // 14)
+        cv2.line(ink, (x + across, y - down), (x - across, y + down), 255, max(width // 8, 1), cv2.LINE_AA)
+        return glyph._replace(ink=ink)
+
+
 class DotFace:
     """A font on a coarse grid: square pixels as on a receipt, or round dots as on an LED sign."""
 

@@ -15,7 +15,7 @@ from wildread.imaging.prepare import Orientation, Pixels, orientation_after
 from wildread.synth import foreign
 from wildread.synth import lettering as setting
 from wildread.synth.camera import Pose, Shot, flat_pose, scene_pose, shoot
-from wildread.synth.faces import DotFace, Face, MissingGlyph, SegmentFace
+from wildread.synth.faces import DotFace, Face, MarkedZeroFace, MissingGlyph, SegmentFace
 from wildread.synth.font_survey import Font
 from wildread.synth.fonts import FontPool, has_glyphs
 from wildread.synth.lettering import Lettering
@@ -79,6 +79,9 @@ class Generator:
         text = " ".join(self.sampler.word() for _ in range(words))
         return "".join(filter(font.characters.__contains__, text))
 
+    def _face(self, font: Font) -> Face:
+        return MarkedZeroFace(font.face, self.rng) if font.sans and self.rng.chance(0.08) else font.face
+
     def _embolden(self, lettering: Lettering, font: Font) -> None:
         if font.stroke < 0.06 or (font.stroke < 0.17 and self.rng.chance(0.2)):
             size = self.rng.randint(2, 3 if font.stroke < 0.12 else 2)
@@ -100,7 +103,7 @@ class Generator:
             tracking = rng.uniform(-0.5, 0.3)
         elif text.isalpha() and rng.chance(0.05):
             tracking = rng.uniform(-3.2, -1.5)
-        glyphs = setting.set_row(font.face, drawn, tracking, rng.uniform(9, 18), initial=initial)
+        glyphs = setting.set_row(self._face(font), drawn, tracking, rng.uniform(9, 18), initial=initial)
         if text.isalpha() and rng.chance(0.06):
             glyphs = setting.set_dancing(glyphs, rng)
         lettering, pose = setting.compose(glyphs, len(text)), scene_pose(rng, len(text))
@@ -139,7 +142,7 @@ class Generator:
     def _plain(self, text: str, style: str = "plain") -> Sample:
         font, text = self._font(text, style)
         space = font.face.glyph("0" if font.monospaced else " ").advance
-        return self._flat(font.face, font, text, max(space, 9) * self.rng.choice([1, 1, 1, 1.3, 2.5]))
+        return self._flat(self._face(font), font, text, max(space, 9) * self.rng.choice([1, 1, 1, 1.3, 2.5]))
 
     def _word(self) -> Sample:
         return self._sign(self.sampler.token())
@@ -199,7 +202,7 @@ class Generator:
         rng = self.rng
         font, text = self._font(self.sampler.plate(), "plate")
         shown = text.replace("1", "I") if font.sans and rng.chance(0.4) else text  # many plates draw 1 as a bare stroke
-        glyphs = setting.set_row(font.face, shown, rng.uniform(0, 4), rng.uniform(11, 32))
+        glyphs = setting.set_row(self._face(font), shown, rng.uniform(0, 4), rng.uniform(11, 32))
         lettering = setting.compose(glyphs, len(text))
         faces = [self._font("Aa")[0] if rng.chance(0.5) else font for _ in range(2)]
         small_print = [
