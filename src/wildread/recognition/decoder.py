@@ -27,7 +27,7 @@ class DecoderConfig:
     settled: tuple[float, ...] = (0.6, 0.4)
     """A search whose best text has less than these posteriors gets a second view, and then a third."""
     overconfidence: float = 0
-    """Added to those, for a network that was tuned on a few crops."""
+    """Taken off the posterior of a text that is like the few labels that the network was tuned on."""
     hopeless: float = -math.inf
     """A first reading under this log-probability a character is given up."""
     sides: float = 0.08
@@ -90,7 +90,7 @@ class Decoder:
         results = [self._search(output) for output in outputs]
         unsure = [n for n, each in enumerate(results) if each.searched and outputs[n].slots is not None]  # not stitched
         for settled in self.config.settled:
-            unsure = [n for n in unsure if results[n].posterior < settled + self.config.overconfidence]
+            unsure = [n for n in unsure if self._certainty(results[n]) < settled]
             views = self.model.run([self._next_view(results[n].outputs) for n in unsure])
             for n, view in zip(unsure, views, strict=True):
                 texts = [hypothesis.text for hypothesis in results[n].ranked[: self.config.beam]] + self._propose(view)
@@ -98,10 +98,15 @@ class Decoder:
                 results[n] = Hypotheses(self.rank(all_views, texts), all_views, searched=True)
         return results
 
+    def _certainty(self, hypotheses: Hypotheses) -> float:
+        like_labels = self.prior and any(self.prior.resembles_labels(each.text) for each in hypotheses.ranked[:3])
+        return hypotheses.posterior - self.config.overconfidence * bool(like_labels)
+
     def _search(self, output: ModelOutput) -> Hypotheses:
         hypotheses = self.first_reading(output)
         first = hypotheses.ranked[0]
-        if hypotheses.posterior >= self.config.sure or first.log_prob < self.config.hopeless * max(len(first.text), 3):
+        hopeless = first.log_prob < self.config.hopeless * max(len(first.text), 3)
+        if hopeless or self._certainty(hypotheses) >= self.config.sure:
             return hypotheses
         return Hypotheses(self.rank([output], [first.text, "", *self._propose(output)]), [output], searched=True)
 

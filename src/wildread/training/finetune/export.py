@@ -22,14 +22,15 @@ from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import DetectorConfig, LineConfig, RecogniserConfig
 from wildread.modelzoo.folder import ModelFolder
 from wildread.reader import Reader
+from wildread.recognition.decoder import DecoderConfig
 from wildread.spotting.regions import UNFITTED, RegionRecogniser, features
 from wildread.text.prior import WordPrior
 
 Calibration = dict[str, dict[str, float]]
 
 _INT8_MAY_COST, _INT8_MAY_LOSE_IMAGES = 2.0, 3
-_DECODER = {"sure": 0.9, "overconfidence": 0.3, "head_weight": 0.3}
-"""A tuned network is too sure of its first view, so it gets a search and further views sooner."""
+_DECODER = {"overconfidence": 0.25, "head_weight": 0.3}
+"""A tuned network is too sure of its first view of the user's text, so that gets a search and further views sooner."""
 _ONLY_LABELLED = UNFITTED | {"base": -2.5, "reading": 0.5, "short": 0.0, "expected": 1.5}
 """Where a detection's confidence starts, when its text ought to be like the labels."""
 _DETECTION = {"least_score": 0.55}
@@ -48,6 +49,7 @@ class TunedRecogniserExporter(RecogniserExporter):
         self, config: RecogniserConfig, sets: Sequence[ValidationSet], base: ModelFolder, formats: Mapping[str, float]
     ) -> None:
         decoder = base.calibration.get("decoder", {}) | _DECODER
+        decoder["sure"] = min(decoder.get("sure", DecoderConfig.sure), DecoderConfig.sure)
         super().__init__(config, sets, base.calibration | {"decoder": decoder})
         self.prior = WordPrior(self.prior.words, formats=formats)
         _in_int8_unless_it_breaks(self, sum(len(each.samples) for each in sets))

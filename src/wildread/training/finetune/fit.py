@@ -46,7 +46,7 @@ class Schedule(NamedTuple):
     """The sizes of a step's two batches."""
 
 
-WORDS, LINES = Schedule(9e-4, 4.5, 32, 16), Schedule(6e-4, 8, 1, 1)
+WORDS, LINES = Schedule(1.1e-3, 3.5, 32, 16), Schedule(6e-4, 8, 1, 1)
 _CHECKS, _CROPS_A_CHECK = 5, 120
 _ATTACKED = 0.5
 """Of the user's crops."""

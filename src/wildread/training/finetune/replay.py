@@ -31,7 +31,7 @@ from wildread.training.tasks.recognition.data import TrainingData, kinds_for
 
 FONTS = Path(__file__).resolve().parents[2] / "fonts"
 
-_TEMPERATURE, _WEIGHT, _LINE_WEIGHT = 2.0, 2.0, 8.0
+_TEMPERATURE, _WEIGHT, _LINE_WEIGHT = 2.0, 1.5, 8.0
 _OTHER_SHAPES = 0.4
 """The chance of keeping a synthetic sample whose shape none of the user's crops has."""
 _LEFT_OUT = {"plate", "display", "foreign"}
