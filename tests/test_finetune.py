@@ -199,6 +199,7 @@ def test_a_usual_format_tells_a_letter_from_a_digit_and_free_text_has_none(base)
     prior = WordPrior(base.words(), formats=formats)
     assert prior.lm_score("do-405") > prior.lm_score("the") > prior.lm_score("d0-4o5")
     assert (prior.resembles_labels("DO 405"), prior.resembles_labels("D0-405")) == (True, False)
+    assert not WordPrior(base.words(), formats={"-aaaa": 2.0}).resembles_labels("Open")
     rng = random.Random(0)
     lines = [" ".join(rng.choices(["a", "to", "the", "open", "fresh", "bakery"], k=5)) for _ in range(200)]
     assert max(usual_formats(lines).values(), default=0) < 0.5

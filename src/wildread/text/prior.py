@@ -44,7 +44,7 @@ class WordPrior:
     ) -> None:
         """A tuned model has `formats`: a bonus over a number's for each `format_of` that is usual in its labels."""
         self.words, self.weights, self.formats = words, weights or PriorWeights(), formats or {}
-        self._bare_formats = set(map(_without_marks, self.formats))
+        self._bare_formats = {bare for bare in map(_without_marks, self.formats) if "0" in bare or len(bare) < 3}
         self.step = lru_cache(50_000)(self._step)
 
     def lm_score(self, folded: str) -> float:
@@ -55,7 +55,7 @@ class WordPrior:
         return score
 
     def resembles_labels(self, text: str) -> bool:
-        """Whether a text has one of the usual formats, spaces and marks aside."""
+        """Whether a text has one of the usual formats, spaces and marks aside. A plain word never counts."""
         return bool(self.formats) and _without_marks(format_of(text)) in self._bare_formats
 
     def lists(self, folded: str) -> bool:
