@@ -1,3 +1,4 @@
+import asyncio
 import http.client
 import itertools
 import json
@@ -14,6 +15,7 @@ import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 
 import httpx
 import pytest
@@ -27,10 +29,12 @@ from wildread.backends.onnx import OnnxBackend
 from wildread.modelzoo.folder import SHIPPED
 from wildread.server import Models, constraints
 from wildread.server import models as models_module
+from wildread.server.batching import Deferred
 from wildread.server.limits import Quota
 from wildread.server.listen import listen
 from wildread.server.replies import CropRow, DocumentRows, Explained, PhotoRow
-from wildread.server.ticket import Ticket
+from wildread.server.ticket import Stopped, Ticket
+from wildread.server.work import Lane
 from wildread.sources.document import TiffDocument
 
 HOTEL = encode(draw("HOTEL"))
@@ -505,3 +509,27 @@ def test_a_missing_extra_says_how_to_install_it():
     code = "import sys; sys.modules['fastapi'] = None; from wildread.cli.app import main; main()"
     result = subprocess.run([sys.executable, "-c", code, "serve"], capture_output=True, text=True, timeout=120)
     assert (result.returncode, 'pip install ".[serve]"' in result.stderr) == (2, True)
+
+
+def test_waiting_crops_are_read_together_and_a_bad_one_fails_alone():
+    batches, release = [], threading.Event()
+
+    def run_all(items):
+        batches.append(items)
+        return [item * 10 for item in items]
+
+    def work(number):
+        assert number or release.wait(60)
+        return Deferred(number % 2, run_all, 12 // (number - 3), str)
+
+    async def clients():
+        lane, tickets = Lane(1, "reader"), [Ticket() for _ in range(7)]
+        tasks = [asyncio.create_task(lane.run(t, partial(work, n), small=True)) for n, t in enumerate(tickets)]
+        await asyncio.sleep(0)
+        tickets[6].stop(400, "hung up")
+        release.set()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    results = [each if isinstance(each, str) else type(each) for each in asyncio.run(clients())]
+    assert results == ["-40", "-60", "-120", ZeroDivisionError, "120", "60", Stopped]
+    assert batches == [[-4], [-6, 6], [-12, 12]]

@@ -23,14 +23,14 @@ _PROMISING = SUFFIXES | VIDEO_SUFFIXES | {".pdf", ".jp2", ".jxl", ".pbm", ".pgm"
 """A file with such a name that can't be read gets a row that says so."""
 
 
-class _Waiting(NamedTuple):
+class WaitingCrop(NamedTuple):
     """A small crop, loaded, to be read with the rest of its batch."""
 
     row: Row
     picture: Picture
 
 
-_Task = Callable[[], Row | Iterator[Row] | _Waiting]
+_Task = Callable[[], Row | Iterator[Row] | WaitingCrop]
 
 
 class FileReader:
@@ -54,10 +54,6 @@ class FileReader:
         else:
             self._read_photo = reader.scene_reader(min_confidence=min_confidence, threads=threads, **constraints)
 
-    def __call__(self, file: File, image: ImageLike) -> Row:
-        """The row of one picture."""
-        return self.read_page(Document(image, file.path))
-
     def rows(self, files: Iterable[tuple[File, ImageLike | None]], threads: int = 1) -> Generator[Row, None, None]:
         """In order, with `threads` pages read at once. An image stands for its file, if that is not at its path."""
         unfinished: deque[Document] = deque()
@@ -74,12 +70,12 @@ class FileReader:
                 unfinished.append(document)
                 pages = file.pages or range(1, document.count + 1)
                 for page in pages:
-                    yield partial(self._start, document, page, _is_optional(file)), page == pages[-1]
+                    yield partial(self.start, document, page, _is_optional(file)), page == pages[-1]
 
         def run(batch: list[tuple[_Task, bool]]) -> list[tuple[Row | Iterator[Row], bool]]:
             started = [(task(), last) for task, last in batch]
-            finished = iter(self._finish([each for each, _ in started if isinstance(each, _Waiting)]))
-            return [(next(finished) if isinstance(each, _Waiting) else each, last) for each, last in started]
+            finished = iter(self.finish([each for each, _ in started if isinstance(each, WaitingCrop)]))
+            return [(next(finished) if isinstance(each, WaitingCrop) else each, last) for each, last in started]
 
         try:
             for row, last in batched_map(run, tasks(), threads, LARGEST_BATCH if self._crop else 1):
@@ -113,24 +109,20 @@ class FileReader:
             yield Row(file.path, Track("", 0.0, 0.0, 0.0, [], 0.0))
         yield Row(file.path, video_rows=count or 1)
 
-    def read_page(self, document: Document, page: int = 1, optional: bool = False) -> Row:
-        """An `optional` file is skipped if it is no image."""
-        started = self._start(document, page, optional)
-        return self._finish([started])[0] if isinstance(started, _Waiting) else started
-
-    def _start(self, document: Document, page: int, optional: bool) -> Row | _Waiting:
+    def start(self, document: Document, page: int = 1, optional: bool = False) -> Row | WaitingCrop:
+        """A page's row, or a small crop for `finish`. An `optional` file is skipped if it is no image."""
         row = Row(document.name, page=page if document.paged else None, source=document.source)
         try:
             with self._budget.holding(document.size(page)):
                 picture, name = document.load(page), document.name_of(page)
                 if not self._crop:
                     return self._filled(row, picture, replace(self._read_photo(picture.pixels, name), page=row.page))
-                waiting = _Waiting(row, picture)
-                return waiting if load_crop(picture.pixels, name).size <= 3 * SMALL_CROP else self._finish([waiting])[0]
+                waiting = WaitingCrop(row, picture)
+                return waiting if load_crop(picture.pixels, name).size <= 3 * SMALL_CROP else self.finish([waiting])[0]
         except ImageError as error:
             return _failure(row, error, optional)
 
-    def _finish(self, crops: list[_Waiting]) -> list[Row]:
+    def finish(self, crops: list[WaitingCrop]) -> list[Row]:
         readings = self._read_crops([crop.picture.pixels for crop in crops]) if crops else []
         return [
             self._filled(*crop, each if each.confidence >= self._min_confidence else Reading("", 0.0, each.polygon))

@@ -6,13 +6,14 @@ from wildread.bulk.file_reader import FileReader
 from wildread.errors import ConstraintError
 from wildread.imaging.prepare import Pixels
 from wildread.reader import Reader
+from wildread.server.batching import Deferred
 from wildread.server.parameters import ReadParameters
 from wildread.server.ticket import Ticket
 from wildread.server.work import Work
-from wildread.sources.walk import File
+from wildread.sources.document import Document
 from wildread.writers.row import Row
 
-Read = Callable[[Pixels, str], Row]
+Read = Callable[[Pixels, str], Row | Deferred]
 
 _KEPT = 8
 
@@ -21,7 +22,12 @@ def reading_function(reader: Reader, asked: ReadParameters) -> Read:
     """It reads as the command line does."""
     constraints = {"allow": asked.allow, "pattern": asked.pattern, "lexicon": asked.entries()}
     read = FileReader(reader, asked.crop, asked.min_confidence, overlays=None, threads=1, no_videos=None, **constraints)
-    return lambda pixels, name: read(File(name), pixels)
+
+    def start(pixels: Pixels, name: str) -> Row | Deferred:
+        started = read.start(Document(pixels, name))
+        return started if isinstance(started, Row) else Deferred(asked, read.finish, started)
+
+    return start
 
 
 class Compiled:
@@ -35,7 +41,7 @@ class Compiled:
         if not asked.constrained:
             return lambda pixels, name: reading_function(reader, asked)(pixels, name)
         work, asked = self._work, asked.model_copy(update={"page": None, "preview": False})
-        found = self._kept.get(asked) or await work.run_slowly(
+        found: Read | str = self._kept.get(asked) or await work.run_slowly(
             work.compiler, ticket, lambda: self._compile(reader, asked)
         )
         if isinstance(found, str):

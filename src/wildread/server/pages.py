@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 from wildread.imaging.load import Picture
+from wildread.server.batching import Deferred
 from wildread.server.limits import Limits, Refusal
 from wildread.server.ticket import Ticket
 from wildread.server.uploads import Upload
@@ -12,8 +14,10 @@ from wildread.server.work import Work
 from wildread.sources.document import Document, open_document
 
 Json = dict[str, Any]
-PageJob = Callable[[Picture, int | None], Json]
+PageJob = Callable[[Picture, int | None], Json | Deferred]
 """From a picture to its reply. The number is that of a document's page."""
+
+_SMALL_BYTES = 100_000
 
 
 class _Large(Exception):
@@ -24,6 +28,11 @@ class Pages:
     def __init__(self, upload: Upload, ticket: Ticket, work: Work, limits: Limits) -> None:
         self._upload, self._ticket, self._work, self._limits = upload, ticket, work, limits
         self._document: Document | None = None
+        self._small = False
+
+    def expect_crops(self) -> None:
+        """A short file of a crop may then be read along with other clients'."""
+        self._small = len(self._upload.image) <= _SMALL_BYTES
 
     @property
     def count(self) -> int:
@@ -34,21 +43,21 @@ class Pages:
         """A request that is `admitted` has begun its reply, and so waits however many large images there are."""
         work, ticket = self._work, self._ticket
 
-        def decode_and_run() -> Json:
+        def decode_and_run() -> Json | Deferred:
             assert self._document
             return job(self._document.load(page), page if self._document.paged else None)
 
-        def unless_large() -> Json:
+        def unless_large() -> Json | Deferred:
             if self._megapixels(page) > self._limits.large_megapixels:
                 raise _Large
             return decode_and_run()
 
         try:
-            return await work.readers.run(ticket, unless_large)
+            reply: Json = await work.readers.run(ticket, unless_large, self._small)
         except _Large:
-            if admitted:
-                return await work.large.run(ticket, decode_and_run)
-            return await work.run_slowly(work.large, ticket, decode_and_run)
+            run = work.large.run if admitted else partial(work.run_slowly, work.large)
+            reply = await run(ticket, decode_and_run)
+        return reply
 
     def _megapixels(self, page: int) -> float:
         document = self._document = self._document or open_document(self._upload.image, self._upload.name)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
@@ -12,6 +13,7 @@ from wildread.explain.relabel import relabelled
 from wildread.imaging.load import Picture
 from wildread.imaging.region import TextRegion
 from wildread.server import replies
+from wildread.server.batching import Deferred
 from wildread.server.constraints import Compiled
 from wildread.server.limits import Limits, Refusal
 from wildread.server.models import Models
@@ -23,9 +25,10 @@ from wildread.server.ticket import Stopped, Ticket
 from wildread.server.uploads import Upload, Uploads
 from wildread.server.work import Work
 from wildread.spotting.regions import MARGINS
+from wildread.writers.row import Row
 
-Plan = Callable[[Upload, Ticket], Awaitable[tuple[PageJob, int | None]]]
-"""Gives what to do with a page, and which page; None stands for all."""
+Plan = Callable[[Upload, Ticket], Awaitable[tuple[PageJob, int | None, bool]]]
+"""Gives what to do with a page, which page (None stands for all), and whether it is to be read as a crop."""
 
 
 class Service:
@@ -51,7 +54,9 @@ class Service:
             async with self._uploads.receive(request, ticket) as upload:
                 path = upload.name
                 async with self.work.place(request, ticket), Pages(upload, ticket, self.work, self._limits) as pages:
-                    job, page = await plan(upload, ticket)
+                    job, page, crop = await plan(upload, ticket)
+                    if crop:
+                        pages.expect_crops()
                     first = await pages.run(job, page) if page else await _row(pages, job, 1, path)
                     if not page and pages.count > 1:
                         as_lines, rows = JSON_LINES in request.headers.get("accept", ""), _rows(pages, job, first)
@@ -68,20 +73,23 @@ class Service:
             self._tickets.remove(ticket)
         await reply(request.scope, request.receive, send)
 
-    async def reading(self, upload: Upload, ticket: Ticket) -> tuple[PageJob, int | None]:
+    async def reading(self, upload: Upload, ticket: Ticket) -> tuple[PageJob, int | None, bool]:
         asked = parse(ReadParameters, upload.fields)
         read = await self._compiled.get(ticket, self._models.reader(self._models.choose(asked.model)), asked)
 
-        def job(picture: Picture, page: int | None) -> Json:
-            row = read(picture.pixels, upload.name)
+        def job(picture: Picture, page: int | None) -> Json | Deferred:
+            row, then = read(picture.pixels, upload.name), partial(reply, picture, page)
+            return row._replace(then=then) if isinstance(row, Deferred) else then(row)
+
+        def reply(picture: Picture, page: int | None, row: Row) -> Json:
             if row.error:
                 raise ImageError(row.error)
             fields = row._replace(note=picture.note, page=page).to_dict()
             return fields | ({"preview": replies.preview(picture.pixels)} if asked.preview else {})
 
-        return job, asked.page
+        return job, asked.page, asked.crop
 
-    async def explaining(self, upload: Upload, ticket: Ticket) -> tuple[PageJob, int | None]:
+    async def explaining(self, upload: Upload, ticket: Ticket) -> tuple[PageJob, int | None, bool]:
         asked = parse(ExplainParameters, upload.fields)
         model = self._models.choose(asked.model)
 
@@ -96,7 +104,7 @@ class Service:
                 explanation = relabelled(explanation, asked.text)
             return replies.explained(upload.name, explanation).model_dump()
 
-        return job, asked.page or 1
+        return job, asked.page or 1, False
 
 
 async def _row(pages: Pages, job: PageJob, page: int, path: str) -> Json:

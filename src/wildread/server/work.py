@@ -7,16 +7,16 @@ other clients, and memory never holds two large images.
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
-from typing import TypeVar
+from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 from starlette.requests import Request
 
-from wildread.parallel import cancellable
+from wildread.server.batching import Job, failing, run_jobs
 from wildread.server.limits import Limits, Quota
 from wildread.server.ticket import Ticket
 
-Result = TypeVar("Result")
+_LARGEST_BATCH = 16
 
 
 class Lane:
@@ -24,21 +24,40 @@ class Lane:
 
     def __init__(self, threads: int, name: str) -> None:
         self._pool, self._free = ThreadPoolExecutor(threads, name), asyncio.Semaphore(threads)
+        self._threads, self._small = threads, list[Job]()
 
-    async def run(self, ticket: Ticket, job: Callable[[], Result]) -> Result:
-        def while_wanted() -> Result:
-            with cancellable(ticket.check):
-                return job()
-
-        async with ticket.waiting():
-            await self._free.acquire()
+    async def run(self, ticket: Ticket, work: Callable[[], Any], small: bool = False) -> Any:
+        """A `small` job takes the other small ones that are waiting along with it."""
+        job = Job(ticket, work)
+        self._small += [job] * small
         try:
-            return await asyncio.wrap_future(self._pool.submit(while_wanted))
+            async with ticket.waiting():
+                await self._free.acquire()
+            try:
+                if batch := self._batch_of(job) if small else [job]:
+                    with failing(*batch):
+                        await asyncio.shield(asyncio.wrap_future(self._pool.submit(run_jobs, batch)))
+            finally:
+                self._free.release()
         finally:
-            self._free.release()
+            if job in self._small:
+                self._small.remove(job)
+            elif small and not job.result.done():  # another thread has it, and still needs its upload
+                with suppress(Exception):
+                    await asyncio.shield(asyncio.wrap_future(job.result))
+        return job.result.result()
+
+    def _batch_of(self, job: Job) -> list[Job]:
+        """Empty if it went along with an earlier one. Some are left for the other threads."""
+        if job not in self._small:
+            return []
+        self._small.remove(job)
+        count = min(len(self._small) // self._threads, _LARGEST_BATCH - 1)
+        others, self._small = self._small[:count], self._small[count:]
+        return [job, *others]
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._pool.shutdown(wait=False)
 
 
 class Work:
@@ -58,7 +77,7 @@ class Work:
             watch.cancel()
             self.queue.give_back()
 
-    async def run_slowly(self, lane: Lane, ticket: Ticket, job: Callable[[], Result]) -> Result:
+    async def run_slowly(self, lane: Lane, ticket: Ticket, job: Callable[[], Any]) -> Any:
         """Refused if slow jobs hold their share of the queue already."""
         self._slow.take()
         try:
