@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -19,10 +20,12 @@ from helpers import FONTS, ROOT, WILDREAD, draw, encode, rows_of
 from pikepdf import Name
 from PIL import Image
 
-from wildread import Reading, Scene, WildreadError
+from wildread import Reader, Reading, Scene, WildreadError
 from wildread.errors import ImageError
 from wildread.sources import document
+from wildread.sources.budget import PixelBudget
 from wildread.sources.document import open_document
+from wildread.sources.pdf import PdfDocument
 from wildread.writers.pdf import PdfWriter
 from wildread.writers.row import Row
 
@@ -113,8 +116,8 @@ def test_a_filled_in_form_is_read(reader):
     assert reader.read(edited(typeset(" "), fill)).text == "Garden"
 
 
-def break_picture(pdf):
-    next(iter(pdf.pages[0].Resources.XObject.values())).write(b"junk", filter=Name.DCTDecode)
+def break_picture(pdf, number=0):
+    next(iter(pdf.pages[number].Resources.XObject.values())).write(b"junk", filter=Name.DCTDecode)
 
 
 def enlarge(pdf):
@@ -135,6 +138,20 @@ def test_a_pdf_that_cannot_be_read_says_why(reader, monkeypatch, make, message):
     monkeypatch.setattr(document, "MAX_PAGES", 2)
     with pytest.raises(ImageError, match=message):
         next(reader.read_pages(make(scan(["HOTEL"]))))
+
+
+@pytest.mark.parametrize(("room", "ahead"), [(2, 2), (100, 6)])
+def test_pages_are_rendered_by_the_caller_and_only_so_far_ahead(monkeypatch, room, ahead):
+    """PDFium crashes if it renders on our thread while the caller uses it on theirs."""
+    reader, threads, opened = Reader(threads=2), [], PdfDocument._page
+    monkeypatch.setattr(PdfDocument, "_page", lambda *args: threads.append(threading.current_thread()) or opened(*args))
+    reader.budget, reader.pipeline.read = PixelBudget(room * 320 * 240), lambda *_: Scene([], [], [], (320, 240))
+    pages = reader.read_pages(edited(scan(WORDS * 3), lambda pdf: break_picture(pdf, 7)))
+    assert next(pages).page == 1
+    assert threads == [threading.current_thread()] * ahead
+    assert [next(pages).page for _ in range(6)] == [2, 3, 4, 5, 6, 7]
+    with pytest.raises(ImageError, match="page 8: damaged"):
+        next(pages)
 
 
 def test_the_command_gives_a_row_a_page_and_a_bad_page_costs_its_own(call):

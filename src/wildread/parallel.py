@@ -108,11 +108,16 @@ def _cpu_quotas(root: Path = Path("/")) -> Iterator[int]:
 
 
 def batched_map(
-    work: Callable[[list[Job]], list[Result]], jobs: Iterable[Job], threads: int, largest: int = LARGEST_BATCH
+    work: Callable[[list[Job]], list[Result]],
+    jobs: Iterable[Job],
+    threads: int,
+    largest: int = LARGEST_BATCH,
+    share: Callable[[Job], float] = lambda job: 0,
 ) -> Iterator[Result]:
     """Like `map`, for work that takes a list. The threads last only as long as the call, so a process can fork later.
 
     A list is shared evenly. A stream's batches start small, so that a few jobs still reach every thread.
+    No more jobs are taken while the `share`s of those in hand add up to 1.
     """
     stream = iter(jobs)
     sizes: Iterator[int] = (min(2 ** min(n // threads, 10), largest) for n in itertools.count())
@@ -124,16 +129,16 @@ def batched_map(
         yield from itertools.chain.from_iterable(map(work, batches))
         return
     pool = ThreadPoolExecutor(threads)
-    waiting: deque[Future[list[Result]]] = deque()
+    waiting: deque[tuple[Future[list[Result]], float]] = deque()
 
     def oldest() -> list[Result]:
         with out_of_turn():
-            return waiting.popleft().result()
+            return waiting.popleft()[0].result()
 
     try:
         for batch in batches:
-            waiting.append(pool.submit(copy_context().run, work, batch))
-            if len(waiting) >= threads * _AHEAD:
+            waiting.append((pool.submit(copy_context().run, work, batch), sum(map(share, batch))))
+            while len(waiting) >= threads * _AHEAD or sum(held for _, held in waiting) >= 1:
                 yield from oldest()
         while waiting:
             yield from oldest()
@@ -150,3 +155,11 @@ def ordered_map(
     yield from (
         map(work, jobs) if threads == 1 else batched_map(lambda batch: list(map(work, batch)), jobs, threads, largest)
     )
+
+
+def until_failure(jobs: Iterable[Job], failure: list[Exception]) -> Iterator[Job]:
+    """A stream's error goes into `failure`, to be raised once the jobs before it are done."""
+    try:
+        yield from jobs
+    except Exception as error:
+        failure.append(error)

@@ -1,6 +1,7 @@
 """The reader that users hold."""
 
 import itertools
+import math
 import os
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -16,7 +17,7 @@ from wildread.imaging.load import ImageLike, name_of
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import DetectorConfig
 from wildread.modelzoo.folder import DETECTOR, ModelFolder
-from wildread.parallel import batched_map, ordered_map, usable_cores
+from wildread.parallel import batched_map, until_failure, usable_cores
 from wildread.recognition.cascade import CascadeRecogniser, CropRecogniser
 from wildread.recognition.loading import open_line_recogniser, open_recogniser, recogniser_folders
 from wildread.recognition.recogniser import MAX_ASPECT, Decoding, is_too_long
@@ -139,17 +140,24 @@ class Reader:
         """As `read`, for each page of a PDF or a TIFF, in order and in flat memory. Any other image is one page."""
         _check_chance(min_confidence)
         constraint = constrain(self.cascade.model.alphabet, allow, pattern, lexicon)
+        return self._read_pages(document, constraint, min_confidence)
 
-        def scenes() -> Iterator[Scene]:
-            with open_document(document) as opened:
-                at_once = min(self.threads, opened.count) or 1  # whole pages keep threads busier than parts of one do
+    def _read_pages(self, source: ImageLike, constraint: Constraint | None, min_confidence: float) -> Iterator[Scene]:
+        """Only the caller's thread touches the document. It may use PDFium between pages, which two threads crash."""
+        with open_document(source) as document:
+            at_once = min(self.threads, document.count) or 1  # whole pages keep threads busier than parts of one do
 
-                def read(page: int) -> Scene:
-                    return self._read_page(opened, page, constraint, min_confidence, self.threads // at_once)
+            def load(page: int) -> tuple[Document, int]:
+                return Document(document.pixels(page), document.name) if at_once > 1 else document, page
 
-                yield from ordered_map(read, range(1, opened.count + 1), at_once, batched=False)
+            def read(pages: list[tuple[Document, int]]) -> list[Scene]:
+                return [self._read_page(*each, constraint, min_confidence, self.threads // at_once) for each in pages]
 
-        return scenes()
+            failure: list[Exception] = []
+            pages = until_failure(map(load, range(1, document.count + 1)), failure)
+            yield from batched_map(read, pages, at_once, 1, lambda page: math.prod(page[0].size()) / self.budget.limit)
+            if failure:
+                raise failure.pop()
 
     def read_video(
         self,

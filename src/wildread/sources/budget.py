@@ -16,7 +16,7 @@ class PixelBudget:
     """By default, room for a phone's 12-megapixel photo on every core, and for eight at least."""
 
     def __init__(self, pixels: int | None = None) -> None:
-        self._limit = self._free = pixels or max(_LEAST, _PER_CORE * usable_cores())
+        self.limit = self._free = pixels or max(_LEAST, _PER_CORE * usable_cores())
         self._queue, self._freed, self._thread = threading.Lock(), threading.Condition(), threading.local()
 
     @contextmanager
@@ -25,7 +25,7 @@ class PixelBudget:
         if getattr(self._thread, "holds", False):
             yield
             return
-        pixels = min(size[0] * size[1], self._limit)
+        pixels = min(size[0] * size[1], self.limit)
         with self._queue, self._freed:  # the queue keeps small images from passing a large one for ever
             self._freed.wait_for(lambda: self._free >= pixels)
             self._free -= pixels

@@ -8,6 +8,7 @@ from wildread.detection.detector import Level
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion
 from wildread.layout.reading_order import chains
+from wildread.parallel import until_failure
 from wildread.results import Track
 from wildread.sources.video import Frame
 from wildread.text.constraints import Constraint
@@ -35,7 +36,7 @@ class VideoPipeline:
         """Each as it ends. If the frames fail, what was read so far comes before the error."""
         lines, matches = Tracker(), Tracker(whole_texts=True)
         wanted, failure = matches if self._constraint else lines, list[Exception]()
-        for clip, levels in self._detected(clips(_until_failure(frames, failure))):
+        for clip, levels in self._detected(clips(until_failure(frames, failure))):
             for number, frame in enumerate(clip.frames):
                 lines.follow(frame)
                 matches.follow(frame)
@@ -77,13 +78,6 @@ class VideoPipeline:
                     yield ready.result()
             if waiting:
                 yield waiting.result()
-
-
-def _until_failure(frames: Iterable[Frame], failure: list[Exception]) -> Iterator[Frame]:
-    try:
-        yield from frames
-    except Exception as error:
-        failure.append(error)
 
 
 def _outlines(tracklet: Tracklet) -> list[TextRegion]:
