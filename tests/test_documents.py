@@ -9,10 +9,12 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pikepdf
+import psutil
 import pypdfium2 as pdfium
 import pytest
 from fpdf import FPDF
@@ -21,11 +23,13 @@ from pikepdf import Name
 from PIL import Image
 
 from wildread import Reader, Reading, Scene, WildreadError
+from wildread.bulk.file_reader import FileReader
 from wildread.errors import ImageError
 from wildread.sources import document
 from wildread.sources.budget import PixelBudget
 from wildread.sources.document import open_document
 from wildread.sources.pdf import PdfDocument
+from wildread.sources.walk import walk
 from wildread.writers.pdf import PdfWriter
 from wildread.writers.row import Row
 
@@ -167,6 +171,16 @@ def test_the_command_gives_a_row_a_page_and_a_bad_page_costs_its_own(call):
     assert Path("r.txt").read_text() == "\fGarden\n\fStation\n"
     assert call("in/a.pdf in/b.pdf --out r.pdf") == 1
     assert texts_of("r.pdf") == [[], ["Garden"], ["Station"]]
+
+
+def test_a_folder_of_small_pdfs_does_not_use_up_the_open_files(reader, tmp_path):
+    content, process = encode(Image.new("L", (8, 8)), "PDF"), psutil.Process()
+    for number in range(400):
+        (tmp_path / f"{number}.pdf").write_bytes(content)
+    before, rows = len(process.open_files()), FileReader(reader, crop=True).rows
+    opened = [len(process.open_files()) for _ in islice(rows(((f, None) for f in walk([tmp_path])), 16), 0, None, 20)]
+    assert len(opened) == 20
+    assert max(opened) - before < 200
 
 
 def test_stdin_is_a_file():

@@ -21,6 +21,8 @@ from wildread.writers.row import Row
 
 _PROMISING = SUFFIXES | VIDEO_SUFFIXES | {".pdf", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"}
 """A file with such a name that can't be read gets a row that says so."""
+_MOST_OPEN = 128
+"""PDFs and TIFFs that wait to be read. A process may be allowed as few as 256 open files."""
 
 
 class WaitingCrop(NamedTuple):
@@ -30,7 +32,8 @@ class WaitingCrop(NamedTuple):
     picture: Picture
 
 
-_Task = Callable[[], Row | Iterator[Row] | WaitingCrop]
+_Task = tuple[Callable[[], Row | Iterator[Row] | WaitingCrop], bool]
+"""With whether it is the last page of an open document."""
 
 
 class FileReader:
@@ -58,8 +61,7 @@ class FileReader:
         """In order, with `threads` pages read at once. An image stands for its file, if that is not at its path."""
         unfinished: deque[Document] = deque()
 
-        def tasks() -> Iterator[tuple[_Task, bool]]:
-            """Each with whether it is its document's last."""
+        def tasks() -> Iterator[_Task]:
             for file, image in files:
                 if isinstance(document := _open(file, image), Row):
                     yield partial(Row, *document), False
@@ -67,18 +69,20 @@ class FileReader:
                 if not document.paged and is_video(document.source):
                     yield partial(self._video_rows, file, document.source), False
                     continue
-                unfinished.append(document)
+                if document.paged:
+                    unfinished.append(document)
                 pages = file.pages or range(1, document.count + 1)
                 for page in pages:
-                    yield partial(self.start, document, page, _is_optional(file)), page == pages[-1]
+                    yield partial(self.start, document, page, _is_optional(file)), document.paged and page == pages[-1]
 
-        def run(batch: list[tuple[_Task, bool]]) -> list[tuple[Row | Iterator[Row], bool]]:
+        def run(batch: list[_Task]) -> list[tuple[Row | Iterator[Row], bool]]:
             started = [(task(), last) for task, last in batch]
             finished = iter(self.finish([each for each, _ in started if isinstance(each, WaitingCrop)]))
             return [(next(finished) if isinstance(each, WaitingCrop) else each, last) for each, last in started]
 
+        largest, most_open = LARGEST_BATCH if self._crop else 1, max(_MOST_OPEN, 2 * threads)
         try:
-            for row, last in batched_map(run, tasks(), threads, LARGEST_BATCH if self._crop else 1):
+            for row, last in batched_map(run, tasks(), threads, largest, lambda task: task[1] / most_open):
                 if last:
                     unfinished.popleft().close()
                 yield from [row] if isinstance(row, Row) else row
