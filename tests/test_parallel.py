@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import threading
@@ -121,6 +122,17 @@ def test_threads_in_turn_run_one_at_a_time_and_a_slow_one_holds_up_no_other(monk
     assert meets(out_of_turn)
     monkeypatch.setattr(parallel, "_LONGEST_WAIT", 0.01)
     assert meets(in_turn)
+
+
+def test_ctrl_c_in_the_wait_for_a_turn_leaves_no_turn_taken(monkeypatch):
+    monkeypatch.setattr(parallel, "_turns", parallel._Turns())
+    with monkeypatch.context() as patch:
+        patch.setattr(parallel._Turns, "take", lambda self: signal.default_int_handler(signal.SIGINT, None))
+        with pytest.raises(KeyboardInterrupt), in_turn():
+            pass
+    with in_turn(), out_of_turn():
+        pass
+    assert not parallel._turns.held
 
 
 @pytest.mark.parametrize(("model", "graph"), [("vst", "encoder"), ("strtrans", "encoder"), ("lines", "lines")])

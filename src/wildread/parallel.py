@@ -61,9 +61,9 @@ def _turn(wanted: bool) -> Iterator[None]:
     if wanted == before:
         yield
         return
-    _turns.wanted = wanted
-    _turns.take() if wanted else _turns.give_up()
-    try:
+    try:  # Ctrl-C may come during the wait
+        _turns.wanted = wanted
+        _turns.take() if wanted else _turns.give_up()
         yield
     finally:
         _turns.wanted = before
