@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import http.client
 import itertools
 import json
@@ -13,8 +14,9 @@ import threading
 import time
 import urllib.error
 import urllib.request
+import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 import httpx
@@ -27,9 +29,10 @@ from serving import serving
 from wildread import ModelError, WildreadError
 from wildread.backends.onnx import OnnxBackend
 from wildread.modelzoo.folder import SHIPPED
+from wildread.parallel import check_cancelled
 from wildread.server import Models, constraints
 from wildread.server import models as models_module
-from wildread.server.batching import Deferred
+from wildread.server.batching import Deferred, Job, run_jobs
 from wildread.server.limits import Quota
 from wildread.server.listen import listen
 from wildread.server.replies import CropRow, DocumentRows, Explained, PhotoRow
@@ -533,3 +536,39 @@ def test_waiting_crops_are_read_together_and_a_bad_one_fails_alone():
     results = [each if isinstance(each, str) else type(each) for each in asyncio.run(clients())]
     assert results == ["-40", "-60", "-120", ZeroDivisionError, "120", "60", Stopped]
     assert batches == [[-4], [-6, 6], [-12, 12]]
+
+
+@pytest.mark.parametrize("numbers", [[1], [0, 2, 3], [1, 2, 3]])
+def test_in_a_batch_a_hang_up_or_an_error_ends_only_its_own_read(numbers):
+    def run_all(items):
+        if 1 in items:
+            jobs[1].ticket.stop(400, "hung up")
+        check_cancelled()
+        return [12 // item for item in items]
+
+    jobs = {number: Job(Ticket(), partial(Deferred, "crop", run_all, number)) for number in numbers}
+    run_jobs(list(jobs.values()))
+    for number, job in jobs.items():
+        outcome = type(error) if (error := job.result.exception(0)) else job.result.result()
+        assert outcome == [ZeroDivisionError, Stopped, 6, 4][number]
+
+
+def test_a_failed_job_frees_its_image_without_the_cycle_collector():
+    alive = []
+
+    def work():
+        alive.append(weakref.ref(image := draw("HOTEL")))
+        raise ValueError(image.size)
+
+    async def client():
+        lane = Lane(1, "reader")
+        with suppress(ValueError):
+            await lane.run(Ticket(), work)
+        await lane.run(Ticket(), list)  # the thread has then let go of the first job
+
+    gc.disable()
+    try:
+        asyncio.run(client())
+        assert alive[0]() is None
+    finally:
+        gc.enable()

@@ -39,10 +39,29 @@ def run_jobs(jobs: list[Job]) -> None:
             else:
                 job.result.set_result(result)
     for group in kinds.values():
-        with failing(*(job for job, _ in group)):
-            for (job, deferred), result in zip(group, group[0][1].run_all([d.item for _, d in group]), strict=True):
-                with failing(job):
-                    job.result.set_result(deferred.then(result))
+        _run_together(group)
+
+
+def _run_together(group: list[tuple[Job, Deferred]]) -> None:
+    """If that fails, or a client leaves, each is run alone."""
+
+    def check() -> None:
+        for job, _ in group:
+            job.ticket.check()
+
+    try:
+        with cancellable(check):
+            results = group[0][1].run_all([deferred.item for _, deferred in group])
+    except Exception as error:
+        if len(group) == 1:
+            group[0][0].result.set_exception(error)
+            return
+        for each in group:
+            _run_together([each])
+        return
+    for (job, deferred), result in zip(group, results, strict=True):
+        with failing(job):
+            job.result.set_result(deferred.then(result))
 
 
 @contextmanager

@@ -6,7 +6,7 @@ other clients, and memory never holds two large images.
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -29,9 +29,16 @@ class Lane:
     async def run(self, ticket: Ticket, work: Callable[[], Any], small: bool = False) -> Any:
         """A `small` job takes the other small ones that are waiting along with it."""
         job = Job(ticket, work)
+        try:
+            await self._finish(job, small)
+            return job.result.result()
+        finally:
+            job.result = Future()  # an error's traceback leads back here, and the cycle would keep the image in memory
+
+    async def _finish(self, job: Job, small: bool) -> None:
         self._small += [job] * small
         try:
-            async with ticket.waiting():
+            async with job.ticket.waiting():
                 await self._free.acquire()
             try:
                 if batch := self._batch_of(job) if small else [job]:
@@ -45,7 +52,6 @@ class Lane:
             elif small and not job.result.done():  # another thread has it, and still needs its upload
                 with suppress(Exception):
                     await asyncio.shield(asyncio.wrap_future(job.result))
-        return job.result.result()
 
     def _batch_of(self, job: Job) -> list[Job]:
         """Empty if it went along with an earlier one. Some are left for the other threads."""
