@@ -135,3 +135,14 @@ def test_a_folders_own_detector_is_used_unless_another_is_named(tmp_path):
     for use in (ModelFolder(folder).check_files, lambda: Reader(folder).read(draw("Garden"))):
         with pytest.raises(ModelError, match=r"detector\.onnx: damaged"):
             use()
+
+
+@pytest.mark.parametrize("name", ["lines", "detector"])
+def test_a_subfolder_of_other_things_is_no_part_but_half_a_part_is_named(tmp_path, name):
+    folder = copy_of("vst", tmp_path)
+    (folder / name).mkdir()
+    draw("Garden").save(folder / name / "sample.png")
+    assert Reader(folder).read_crop(folder / name / "sample.png").text == "Garden"
+    (folder / name / f"{name}.onnx").touch()
+    with pytest.raises(ModelError, match=rf"{name}: neither"):
+        Reader(folder)

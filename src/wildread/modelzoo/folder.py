@@ -109,8 +109,10 @@ class ModelFolder:
             part.check_files()
 
     def part(self, name: str) -> "ModelFolder | None":
-        """Its own line recogniser or detector."""
-        return ModelFolder(self.path / name) if (self.path / name).is_dir() else None
+        """Its own line recogniser or detector. A subfolder with none of a model's files is the user's own affair."""
+        path = self.path / name
+        is_model = (path / CONFIG).exists() or (path / WEIGHTS).exists() or any(path.glob("*.onnx"))
+        return ModelFolder(path) if is_model else None
 
     def _existing(self, name: str) -> Path:
         if not (self.path / name).is_file():
