@@ -278,6 +278,15 @@ def test_only_a_model_is_overwritten_and_only_when_asked(tuned, tmp_path, monkey
             check_destination(place, overwrite=True)
 
 
+@pytest.mark.parametrize(("start", "out"), [("", "detector"), ("", "lines"), ("lines", "")])
+def test_no_part_of_the_starting_model_is_replaced(tmp_path, start, out):
+    folder = shutil.copytree(SHIPPED / "vst", tmp_path / "mine")
+    for part in ("lines", "detector"):
+        shutil.copytree(SHIPPED / part, folder / part)
+    with pytest.raises(ModelError, match="starting model"):
+        finetune([tmp_path / "never read"], folder / out, model=folder / start, overwrite=True)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_equal_labels_stay_on_one_side_and_new_characters_get_taught(seed):
     rng = random.Random(seed)

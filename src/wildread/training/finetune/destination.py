@@ -3,6 +3,7 @@
 import glob
 import os
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from wildread.errors import ModelError
@@ -28,6 +29,16 @@ def check_destination(out: Path, overwrite: bool) -> None:
         tempfile.TemporaryDirectory(dir=next(parent for parent in place.parents if parent.exists())).cleanup()
     except OSError as error:
         raise ModelError(f"{out} can't be written ({error.strerror})") from None
+
+
+def check_spares(out: Path, starting: Iterable[ModelFolder]) -> None:
+    """Writing to `out` must neither replace a starting model's folder nor put a new part into it."""
+    place = out.resolve()
+    for folder in starting:
+        if folder.path.is_relative_to(place):
+            raise ModelError(f"{out} is the starting model, and the result may be worse; name a new folder")
+        if place in (folder.path / part for part in PARTS):
+            raise ModelError(f"{out} is the place of the starting model's own {place.name}; name a new folder")
 
 
 def _strangers(folder: Path) -> set[str]:

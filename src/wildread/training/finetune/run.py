@@ -19,7 +19,7 @@ from wildread.reader import Reader
 from wildread.recognition.loading import recogniser_folders
 from wildread.recognition.model import RecognitionModel
 from wildread.training.finetune.dataset import FEWEST, account_for, split
-from wildread.training.finetune.destination import check_destination, drafts_of, still_free
+from wildread.training.finetune.destination import check_destination, check_spares, drafts_of, still_free
 from wildread.training.finetune.examples import make_examples, read_rows
 from wildread.training.finetune.fit import Session
 from wildread.training.finetune.measure import measure
@@ -70,8 +70,7 @@ def finetune(
     check_destination(out, overwrite)
     abandoned = drafts_of(out)  # any that outlast this whole run
     (base, base_lines), accelerator, threads = recogniser_folders(model), make_accelerator(), torch.get_num_threads()
-    if out.resolve() in (base.path, base_lines and base_lines.path):
-        raise WildreadError(f"{out} is the starting model, and the result may be worse; name a new folder")
+    check_spares(out, filter(None, (base, base_lines)))
     reader, config = Reader(model, threads=threads), base.config(RecogniserConfig, "model")
     base.file(WEIGHTS)
     base_model = RecognitionModel(OnnxBackend.of(base), config)
