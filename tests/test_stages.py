@@ -115,6 +115,19 @@ def test_a_pack_that_cannot_fit_is_refused_and_leaves_nothing(recipe, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
 
 
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ('real = [{ path = "sets/val.csv" }, { path = "sets/val.csv", image_root = "blurred" }]', "in two ways"),
+        ('texts = "lost"', r"lost has no \.txt file"),
+    ],
+)
+def test_a_pack_names_what_it_cannot_hold(recipe, tmp_path, data, cause):
+    recipe.write_text(STAGED.replace('real = [{ path = "sets/train" }]', data))
+    with pytest.raises(RecipeError, match=cause):
+        pack(recipe, tmp_path / "pack", 1)
+
+
 def test_new_characters_start_behind_their_twins_and_spoil_no_reading():
     twins = likely_twins(EUROPEAN_CLASSES, DEFAULT_CHARACTERS)
     assert twins.keys() == set(EUROPEAN_CLASSES) - set(DEFAULT_CHARACTERS)

@@ -14,7 +14,7 @@ from fontTools.ttLib import TTFont
 from wildread.data.formats.entry import LabelledWord
 from wildread.data.formats.parquet import write_parquet
 from wildread.data.labels import LabelSet
-from wildread.errors import LabelError
+from wildread.errors import LabelError, RecipeError
 from wildread.synth.font_survey import Font
 from wildread.synth.fonts import PACKED_SURVEY, FontPool
 from wildread.synth.foreign import SCRIPTS
@@ -58,6 +58,8 @@ class Texts:
     def __init__(self, folder: Path) -> None:
         self.files = sorted(folder.glob("*.txt"))
         self.size = sum(file.stat().st_size for file in self.files)
+        if not self.size:
+            raise RecipeError(f"data.texts: {folder} has no .txt file with text in it")
 
     def write(self, target: Path, room: float) -> float:
         """The start of each file, as code must stay in order."""

@@ -49,9 +49,12 @@ class _Packer:
         """For each path that a recipe names, those of its label sets."""
         self.kept: dict[Path, float] = {}
         self.fonts = list(dict.fromkeys(recipe.data.fonts for recipe in stages.values()))
+        ways: dict[Path, LabelOptions] = {}
         for data in (recipe.data for recipe in stages.values()):
             for source in data.real:
-                self._add(source.path, source.options)
+                for path in self._add(source.path, source.options):
+                    if ways.setdefault(path, source.options) != source.options:
+                        raise RecipeError(f"data.real reads {path} in two ways; to pack both, give one a copy of it")
             if data.backgrounds:
                 self._add(data.backgrounds)
             if data.texts:
