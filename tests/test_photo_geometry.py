@@ -16,6 +16,7 @@ from wildread.imaging.neighbours import pairs_within
 from wildread.imaging.region import TextRegion
 from wildread.layout.reading_order import arrange
 from wildread.layout.words import PlacedWord, join, split_words
+from wildread.spotting.ink import cells_of
 from wildread.synth.scenes import SceneGenerator
 
 
@@ -209,3 +210,9 @@ def test_a_crop_past_the_edge_of_the_photo_repeats_the_edge():
 @pytest.mark.parametrize("size", [(1, 4_000_000), (1_000_000, 4)])
 def test_an_image_too_thin_for_text_is_never_shown_to_the_network(size):
     assert TextDetector(None)(np.zeros((*size, 3), np.uint8)) == []
+
+
+@pytest.mark.parametrize("width", [0, 1, 1.4])
+def test_a_column_as_thin_as_a_rule_has_no_cells(width):
+    photo = np.random.default_rng(0).integers(0, 256, (60, 40, 3), np.uint8)
+    assert cells_of(photo, box(10, 5, width, 50).turned(1)) == []

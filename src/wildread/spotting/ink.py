@@ -78,7 +78,7 @@ def cells_of(photo: Pixels, column: TextRegion) -> list[TextRegion]:
     """A level region around each piece of ink down a column, but for a table's rules."""
     column = (column if column.way[1] > 0 else column.turned(2)).grown(0, 0.3)
     grey = _sample(photo, column)
-    pieces = runs_of(_ink(grey, grey)[len(grey) // 5 : -len(grey) // 5].max(0)) / grey.shape[1]
+    pieces = runs_of(_ink(grey, grey)[len(grey) // 5 : -len(grey) // 5].max(0, initial=False)) / grey.shape[1]
     return [
         column.part(start, 0, stop, 1).turned(-1).grown(0.1, 0)
         for start, stop in pieces.tolist()
