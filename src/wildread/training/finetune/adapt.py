@@ -15,13 +15,12 @@ from wildread.nn.build import Network
 from wildread.nn.lines import LineNetwork
 from wildread.nn.recogniser import Recogniser
 from wildread.recognition.model import CtcModel
-from wildread.text.alphabet import Alphabet
 from wildread.text.ctc import best_path
-from wildread.training.start import has_a_row_a_class, take_weights
+from wildread.training.start import has_a_row_a_class, start_as_twins, take_weights
 
 _EXAMPLES, _HASTE = 5, 15
-_UNTHINKABLE, _BEHIND_ITS_TWIN = 20.0, 2.0
-"""In nats, so that a new character takes nothing from a known one until it has been taught."""
+_UNTHINKABLE = 20.0
+"""In nats: how far a teacher holds back the characters that it was never taught."""
 
 
 def lookalikes(new_characters: str, samples: Sequence[Sample], model: CtcModel) -> dict[str, str]:
@@ -38,15 +37,10 @@ def lookalikes(new_characters: str, samples: Sequence[Sample], model: CtcModel) 
     return {new: known for (new, known), _ in reversed(pairs.most_common()) if new in new_characters}
 
 
-@torch.no_grad()
 def extend_alphabet(network: Recogniser | LineNetwork, base: ModelFolder, twins: Mapping[str, str]) -> None:
-    """Take the starting weights. A new character starts as its twin, and so has only to learn how it differs."""
+    """Take the starting weights, with each new character as its twin."""
     take_weights(network, base)
-    alphabet = Alphabet(network.config.characters)
-    new, known = alphabet.encode("".join(twins)), alphabet.encode("".join(twins.values()))
-    for name, parameter in network.named_parameters():
-        if has_a_row_a_class(name):
-            parameter[new] = parameter[known] - _BEHIND_ITS_TWIN * name.endswith("bias")
+    start_as_twins(network, twins)
 
 
 @torch.no_grad()
