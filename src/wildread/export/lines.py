@@ -32,7 +32,7 @@ _BONUSES = 0, 0.5, 1, 1.5
 _HAND_OVERS = 0.8, 0.83, 0.86, 0.88, 0.9, 0.92, 0.94, 0.96, 0.98
 _ASK_UNDER = 0.985
 """While fitting, by the unfitted confidence."""
-_HAND_OVER_MAY_COST = {"line": 0.08, "crop": 0.15}
+_HAND_OVER_MAY_COST = {"line": 0.08, "crop": 0.04}
 """In points of accuracy, against asking for a second opinion on all that is not sure."""
 
 

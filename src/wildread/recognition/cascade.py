@@ -67,7 +67,8 @@ class CascadeRecogniser:
 
     def is_a_line(self, line: LineOutput) -> bool:
         long = line.crop.aspect > _LONG and len(line.text) > _LONG
-        return (long or len(line.spans) >= _MANY_WORDS) and legibility(line) >= _LEGIBLE_LINE
+        wordy = len(line.spans) >= _MANY_WORDS and len(line.text) >= 3 * len(line.spans)  # and not one spaced-out word
+        return (long or wordy) and legibility(line) >= _LEGIBLE_LINE
 
     def candidates(self, line: LineOutput | None, hypotheses: Hypotheses) -> tuple[LineOutput, Candidates] | None:
         """None where the line recogniser has nothing to say: of stacked letters, two rows or what it can't read."""
