@@ -32,7 +32,7 @@ from wildread.recognition.model import RecognitionModel
 from wildread.recognition.recogniser import TextRecogniser
 from wildread.synth.fonts import FontPool
 from wildread.text.alphabet import Alphabet
-from wildread.text.prior import WordPrior
+from wildread.text.prior import WordPrior, format_of
 from wildread.training.finetune import examples as examples_module
 from wildread.training.finetune.adapt import add_l2_sp, extend_alphabet, keep_statistics
 from wildread.training.finetune.dataset import split
@@ -437,3 +437,7 @@ def test_the_remarks_are_honest(before, after, crops, said, unsaid, tmp_path):
 
 def test_the_interval_is_wilsons():
     assert Comparison([], [True] * 9 + [False]).interval == pytest.approx((59.58, 98.21), abs=0.01)
+
+
+def test_a_format_keeps_no_vowel_sign_of_its_label():
+    assert format_of("कि-12") == "aa-00"

@@ -300,7 +300,9 @@ def test_a_list_of_languages_is_not_taken_for_a_model():
         Reader(["en"])
 
 
-@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy, replace, lambda each: pickle.loads(pickle.dumps(each))])
+@pytest.mark.parametrize(
+    "copied", [copy.copy, copy.deepcopy, replace, lambda r: pickle.loads(pickle.dumps(r)), lambda r: Reading(**vars(r))]
+)
 def test_characters_are_made_once_and_only_when_read(copied):
     chars, calls = [Char("a", 1, [(0, 0)] * 4)], []
     reading = revised(revised(Reading("a", 1, []), lambda: calls.append(1) or chars), confidence=0.5)

@@ -31,8 +31,11 @@ class Alternative:
 
 
 class _Deferring(Pictured):
-    __slots__ = ("_make_chars",)
+    __slots__ = ("__dict__", "_make_chars")
     _make_chars: Callable[[], list[Char]]
+
+
+_fields_made: Callable[[Any], dict[str, Any]] = vars(_Deferring)["__dict__"].__get__
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,13 @@ class Reading(_Deferring):
             """`revised` leaves `chars` out until someone asks."""
             if name != "chars":
                 raise AttributeError(f"'Reading' object has no attribute {name!r}")
-            return vars(self).setdefault("chars", self._make_chars())
+            return _fields_made(self).setdefault("chars", self._make_chars())
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"chars": self.chars}
+        @property
+        def __dict__(self) -> dict[str, Any]:
+            """Whole, for `vars`, pickles and serialisers."""
+            getattr(self, "chars", None)
+            return _fields_made(self)
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -93,9 +99,10 @@ def revised(reading: Reading, make_chars: Callable[[], list[Char]] | None = None
     `make_chars` lives as long as the result, so it must hold no image.
     """
     new = object.__new__(Reading)
-    vars(new).update(vars(reading), **fields)
-    if make_chars or "chars" not in vars(new):
-        vars(new).pop("chars", None)
+    made = _fields_made(new)
+    made.update(_fields_made(reading), **fields)
+    if make_chars or "chars" not in made:
+        made.pop("chars", None)
         object.__setattr__(new, "_make_chars", make_chars or reading._make_chars)
     return new
 

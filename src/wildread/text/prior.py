@@ -1,6 +1,7 @@
 """The word prior: a bonus for common words, which any other string can still beat."""
 
 import string
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -27,7 +28,7 @@ class PriorWeights:
 
 def format_of(text: str) -> str:
     """Where its letters, digits and marks stand: `aa-000` for `KA-259`."""
-    return "".join("0" if c.isdigit() else "a" if c.isalpha() else c for c in text)
+    return "".join("0" if c.isdigit() else "a" if unicodedata.category(c)[0] in "LM" else c for c in text)
 
 
 def _without_marks(text: str) -> str:

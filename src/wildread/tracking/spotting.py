@@ -64,7 +64,7 @@ class KeyframeSpotter:
         add(levels)
         if len(spotter.words) >= _WORTH_ENLARGING and spotter.mostly_tiny:
             add(pipeline.detector.enlarged(pixels, self._threads))
-        lines, model = lay_out(spotter.words)[0], pipeline.recogniser.model
+        lines, model = lay_out(spotter.words, split=not pipeline.whole_boxes)[0], pipeline.recogniser.model
         return in_their_scripts(lines, model.scripts) if model.alphabet.shares_classes else lines
 
     def matches(self, pixels: Pixels, lines: Lines, constraint: Constraint) -> Lines:

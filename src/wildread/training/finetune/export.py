@@ -28,7 +28,7 @@ from wildread.text.prior import WordPrior
 
 Calibration = dict[str, dict[str, float]]
 
-_INT8_MAY_COST, _INT8_MAY_LOSE_IMAGES = 2.0, 3
+_INT8_MAY_COST, _INT8_MAY_LOSE_IMAGES, _INT8_BREAKS = 2.0, 2, 13.0
 _DECODER = {"overconfidence": 0.25, "head_weight": 0.3}
 """A tuned network is too sure of its first view of the user's text, so that gets a search and further views sooner."""
 _ONLY_LABELLED = UNFITTED | {"base": -2.5, "reading": 0.5, "short": 0.0, "expected": 1.5}
@@ -41,7 +41,7 @@ _A_PART = "It is a part of the tuned model in the folder above, and `wildread.Re
 def _in_int8_unless_it_breaks(exporter: Exporter, images: int) -> None:
     """So few images can't show a small cost, and the starting model's was small."""
     exporter.int8_needs_images = images
-    exporter.int8_may_cost = max(_INT8_MAY_COST, 100 * _INT8_MAY_LOSE_IMAGES / images)
+    exporter.int8_may_cost = min(max(_INT8_MAY_COST, 100 * _INT8_MAY_LOSE_IMAGES / images), _INT8_BREAKS)
 
 
 class TunedRecogniserExporter(RecogniserExporter):

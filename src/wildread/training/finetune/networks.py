@@ -95,6 +95,10 @@ class Networks:
             seconds = max(end - time.monotonic(), 1) * shares[part] / (total - done)
             budget = Budget(samples=max(round(samples * _SAMPLES[part]), 1), minutes=seconds / 60)
             stage = session._replace(span=(done / total, (done := done + shares[part]) / total))
+            if part == DETECTOR and session.stopping():
+                log.warning("Stopped before the detector was tuned, so the model keeps the one that it started with.")
+                self.detector = None
+                continue
             if part == LINES and self.lines and self.base_lines:
                 tally = fit_lines(self.lines, _known(self.base_lines), self.own, budget, stage)
             elif part == DETECTOR and self.detector:
