@@ -70,6 +70,6 @@ def test_every_command_refuses_alike(tmp_path):
         assert result.returncode
         assert "--encoding" in result.stderr
     with pytest.raises(LabelError, match="--encoding"):
-        read_rows([path], LabelOptions())
+        read_rows([path], LabelOptions(), 1, float("inf"))
     with pytest.raises(LabelError, match="--encoding"):
         RealCrops([RealData(path=path)], LabelFilter(PRESETS["vst-compact"]))

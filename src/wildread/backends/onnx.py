@@ -61,8 +61,11 @@ class OnnxBackend(Backend):
         return list(self.session(graph).run(outputs, inputs))
 
     def run_apart(self, graph: str, batches: list[Table], outputs: Sequence[str]) -> Iterable[Sequence[Table]]:
-        """In one call. Between calls a thread needs the GIL, and may wait longer for it than a call takes."""
-        if graph not in self._mapped and len(batches) != 1:
+        """In one call. Between calls a thread needs the GIL, and may wait longer for it than a call takes.
+
+        One image goes the same way, as the plain graph is optimised differently and now and then rounds differently.
+        """
+        if graph not in self._mapped:
             with self._lock:
                 if graph not in self._mapped:
                     try:

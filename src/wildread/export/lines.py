@@ -32,7 +32,7 @@ _BONUSES = 0, 0.5, 1, 1.5
 _HAND_OVERS = 0.8, 0.83, 0.86, 0.88, 0.9, 0.92, 0.94, 0.96, 0.98
 _ASK_UNDER = 0.985
 """While fitting, by the unfitted confidence."""
-_HAND_OVER_MAY_COST = {"line": 0.08, "crop": 0.04}
+_HAND_OVER_MAY_COST = {"line": 0.08, "crop": 0.0}
 """In points of accuracy, against asking for a second opinion on all that is not sure."""
 
 
@@ -122,13 +122,14 @@ def _fit(lines: LineRecogniser, fitted: dict[str, dict[str, float]], mode: str, 
     own = (Trial(each.features, each.is_right(each.text)) for each in tried if each.features)
     alone = fitted[f"{mode}_alone"] = fit_confidence(own, weighing.ALONE)
 
-    trials, gains = [], []
+    trials, gains = [], (list[tuple[float, int]](), list[tuple[float, int]]())  # real scene words apart from the rest
     for each, texts in weighed:
         ((text, _), *_), features = lines.rank(texts, mode)
         chance = logistic(each.features, alone) if each.features else 0
-        gains.append((chance, each.is_right(text) - each.is_right(each.text)))
+        gains[each.is_real_word].append((chance, each.is_right(text) - each.is_right(each.text)))
         trials += [(chance, Trial(features, each.is_right(text)))] * bool(text)
-    least = fitted["hand_over"][mode] = _hand_over(gains, _HAND_OVER_MAY_COST[mode] / 100 * len(tried))
+    may_lose = _HAND_OVER_MAY_COST[mode] / 100 * len(tried)
+    least = fitted["hand_over"][mode] = max(_hand_over(each, may_lose) for each in gains)
     fitted[mode] = fit_confidence((trial for chance, trial in trials if chance < least), weighing.CONFIDENCE)
 
 
