@@ -11,8 +11,8 @@ from wildread.logistic import log_odds, logistic
 from wildread.results import Alternative
 from wildread.spotting.levels import overlap
 
-WEIGHTS = {"base": 0.14, "best": 0.63, "rivals": -2.17, "views": 1.25, "short": -1.99}
-LINE_WEIGHTS = {"base": -1.13, "words": 1.13}
+WEIGHTS = {"base": 0.57, "best": 0.39, "rivals": -1.61, "views": 1.15, "short": -2.15}
+LINE_WEIGHTS = {"base": -1.11, "words": 1.22}
 """Of `Candidate.features` and of `line_features`. `benchmarks/video.py --fit` gives both."""
 _MOST_VIEWS = 4
 """The frames of a video share their faults, so more of them make a word no surer."""
