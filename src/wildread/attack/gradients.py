@@ -18,14 +18,13 @@ from wildread.imaging.prepare import choose_bucket, prepare
 from wildread.modelzoo.configs import LineConfig, RecogniserConfig
 from wildread.modelzoo.folder import WEIGHTS, ModelFolder
 from wildread.nn.build import build
+from wildread.recognition.decoder import DecoderConfig
 from wildread.recognition.model import ModelOutput
 from wildread.recognition.stitching import windows_of
 from wildread.text.alphabet import BLANK, Alphabet
 
 _KNOTS = 13
 _LUMA = torch.tensor([0.299, 0.587, 0.114])
-_HEAD_WEIGHT = 0.4
-"""As the decoder weighs the paper's head."""
 
 
 class LineLoss:
@@ -57,8 +56,8 @@ class WordLoss:
             return _ctc(self._stitched(image, view, windows), classes)
         targets = F.pad(classes, (0, 1), value=BLANK)
         frames, slots = self._heads(image, view.crop, targets)
-        head = _HEAD_WEIGHT * F.nll_loss(slots[: len(targets)], targets[: len(slots)], reduction="sum")
-        return head + (1 - _HEAD_WEIGHT) * _ctc(frames, classes) if self.config.ctc_head else head
+        head = DecoderConfig.head_weight * F.nll_loss(slots[: len(targets)], targets[: len(slots)], reduction="sum")
+        return head + (1 - DecoderConfig.head_weight) * _ctc(frames, classes) if self.config.ctc_head else head
 
     def _heads(self, image: Tensor, crop: Crop, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Frames and slots. A network that lacks one gives the other for both, or no slots."""

@@ -16,6 +16,7 @@ from wildread.attack.gradients import LineLoss, WordLoss
 from wildread.imaging.prepare import Pixels
 from wildread.reader import Reader
 from wildread.recognition.cascade import CascadeRecogniser
+from wildread.recognition.decoder import tidy
 from wildread.recognition.loading import recogniser_folders
 from wildread.recognition.model import CtcModel, ModelOutput
 from wildread.recognition.recogniser import text_crop
@@ -127,7 +128,7 @@ def _neighbours(model: CtcModel, output: ModelOutput) -> Iterator[str]:
         path = best.tolist()
         path[index // frames.shape[1]] = index % frames.shape[1]
         text = model.alphabet.decode(number for number, _ in itertools.groupby(path) if number != BLANK)
-        yield model.written(" ".join(text.split()))
+        yield model.written(tidy(text))
 
 
 def _log_likelihoods(model: CtcModel, output: ModelOutput, texts: list[str]) -> Pixels:

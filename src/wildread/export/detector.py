@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from wildread.backends.onnx import OnnxBackend
-from wildread.data.photos import LabelledWord
+from wildread.data.photos import LabelledWord, read_photos
 from wildread.detection.detector import FITTED_STEPS, PyramidConfig, TextDetector
 from wildread.evaluation.lines import judge_lines
 from wildread.evaluation.protocols import Protocol
@@ -20,7 +20,7 @@ from wildread.export.calibration import Trial, fit_confidence
 from wildread.export.card import Description
 from wildread.export.folder import Exporter
 from wildread.export.onnx import Graph, noise_images
-from wildread.export.search import Settings, climb
+from wildread.export.search import climb
 from wildread.imaging.prepare import Pixels
 from wildread.imaging.region import TextRegion
 from wildread.layout.scene import line_features, page_odds
@@ -74,15 +74,15 @@ class DetectorExporter(Exporter):
             for use, is_print in (("print_words", True), ("scene_words", False)):
                 fitted[use] = fit_confidence((t for t in trials if t.features["print"] == is_print), UNFITTED[use])
         pipeline = PhotoPipeline(detector, recogniser, fitted)
-        if sum(1 for name in self.sets.files for _ in self.sets.photos(name)) >= _PHOTOS_TO_SEARCH:
+        if sum(1 for file in self.sets.files.values() for _ in read_photos(file)) >= _PHOTOS_TO_SEARCH:
             defaults = {name: getattr(detector.config, name) for name in FITTED_STEPS}
-            fitted["detection"] = climb(partial(self._word_f1, pipeline), defaults, FITTED_STEPS, _LEAST_GAIN)
-            detector.config = _with(fitted["detection"])
+            best: dict[str, Any] = climb(partial(self._word_f1, pipeline), defaults, FITTED_STEPS, _LEAST_GAIN)
+            fitted["detection"], detector.config = best, PyramidConfig(**best)
         return fitted | {"lines": fit_confidence(self._trials(pipeline, _line_trials), UNFITTED["lines"])}
 
-    def _word_f1(self, pipeline: PhotoPipeline, settings: Settings) -> float:
+    def _word_f1(self, pipeline: PhotoPipeline, settings: Mapping[str, Any]) -> float:
         """The mean over the real sets. Labels that don't part at spaces are scored as phrases."""
-        pipeline.detector.config, figures = _with(settings), []
+        pipeline.detector.config, figures = PyramidConfig(**settings), []
         for name in self.sets.files:
             score = SceneScore(self.sets.protocol_of(name))
             for pixels, words in self.sets.photos(name):
@@ -105,10 +105,6 @@ class DetectorExporter(Exporter):
             "- Its part in a word's confidence was fitted with the shipped recogniser.\n"
             "- It detects text from 7 pixels high.",
         )
-
-
-def _with(settings: Mapping[str, Any]) -> PyramidConfig:
-    return PyramidConfig(**settings)
 
 
 def _judged(region: TextRegion, text: str, words: list[LabelledWord], protocol: Protocol) -> bool | None:

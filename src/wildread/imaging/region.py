@@ -123,6 +123,11 @@ class TextRegion:
         return [0, *itertools.accumulate(steps)]
 
     @property
+    def _knots(self) -> Sequence[float]:
+        """How far along its crop each rung lies, in any unit."""
+        return range(len(self.rungs)) if self.evenly else self._distances
+
+    @property
     def length(self) -> float:
         return self._distances[-1]
 
@@ -173,7 +178,7 @@ class TextRegion:
     def _rungs_at(self, along: Iterable[float]) -> list[tuple[complex, complex]]:
         """At shares of the length. Past its ends, a region runs straight on."""
         rungs, found = self.rungs, []
-        distances = range(len(rungs)) if self.evenly or len(rungs) == 2 else self._distances
+        distances = range(2) if len(rungs) == 2 else self._knots
         for share in along:
             wanted = share * distances[-1]
             piece = bisect.bisect_left(distances, wanted, 1, len(rungs) - 1)
@@ -222,7 +227,7 @@ class TextRegion:
 
     def sampled(self, photo: Pixels, rows: int, columns: int) -> Pixels:
         """A rough grey crop of one pixel for each cell, from 0 to 765. It is far quicker than `cut`."""
-        knots = np.arange(len(self.rungs)) if self.evenly else self._distances
+        knots = self._knots
         along = (np.arange(columns) + 0.5) * (knots[-1] / columns)
         top, bottom = (np.interp(along, knots, edge) for edge in zip(*self.rungs, strict=True))
         points = top + (bottom - top) * ((np.arange(rows)[:, None] + 0.5) / rows)
@@ -243,7 +248,7 @@ class TextRegion:
         window = photo[top:bottom, left:right]
         if scale < 0.75:
             window = shrunk(window, math.ceil((right - left) * scale), math.ceil((bottom - top) * scale))
-        knots = range(len(self.top)) if self.evenly else self._distances
+        knots = self._knots
         columns = sorted({round(knot / knots[-1] * width) for knot in knots})
         rungs = np.array(self._rungs_at([column / width for column in columns])) - complex(left, top)
         size = window.shape[1::-1]

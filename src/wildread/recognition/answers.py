@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from wildread.logistic import as_confidence
 from wildread.recognition.characters import with_case
 from wildread.recognition.confidence import rival_confidences
 from wildread.recognition.decoder import Decoder, Hypotheses, tidy
@@ -14,7 +15,6 @@ from wildread.text.ctc import beam_search, log_likelihoods
 _MOST_ANSWERS = 5
 _LEAST_ALTERNATIVE = 0.005
 _PATTERN_BEAM, _PATTERN_FLOOR = 24, 1e-4
-_LEAST_CONFIDENCE = 1e-4
 _OTHER_CASE = 8.0
 """The most that it costs, in nats, to take a word in the letter case that a pattern asks for."""
 _NO_MATCH = 13.0
@@ -84,4 +84,4 @@ def _proposals(decoder: Decoder, hypotheses: Hypotheses, constraint: Constraint)
 
 def _worth_offering(answers: list[tuple[str, float]]) -> list[Alternative]:
     kept = answers[:1] + [(text, chance) for text, chance in answers[1:] if text and chance >= _LEAST_ALTERNATIVE]
-    return [Alternative(text, max(round(chance, 4), _LEAST_CONFIDENCE)) for text, chance in kept[:_MOST_ANSWERS]]
+    return [Alternative(text, as_confidence(chance)) for text, chance in kept[:_MOST_ANSWERS]]

@@ -95,19 +95,20 @@ class LineRecogniser:
 
     def weigh(self, spans: Sequence[tuple[LineOutput, Span]]) -> list[Candidates]:
         """The paper's network sees them all in one round."""
-        crops = {n: crop for n, (line, span) in enumerate(spans) if (crop := self._crop_of(line, span))}
+        contexts = [_around(line, span) for line, span in spans]
+        crops = {n: crop for n, (line, span) in enumerate(spans) if (crop := self._crop_of(line, span, contexts[n]))}
         opinions = {
             n: SecondOpinion(self._decoder, each, logistic(confidence.features(each), self.words.calibration))
             for n, each in zip(crops, self._decoder(self.words.model.run(list(crops.values()))), strict=True)
         }
         return [
             weighing.candidates(
-                self.model, self.model.frames_of(line, [span]), self.prior, opinions.get(n), _around(line, span)
+                self.model, self.model.frames_of(line, [span]), self.prior, opinions.get(n), contexts[n]
             )
             for n, (line, span) in enumerate(spans)
         ]
 
-    def _crop_of(self, line: LineOutput, span: Span) -> Crop | None:
+    def _crop_of(self, line: LineOutput, span: Span, context: str) -> Crop | None:
         """None if the paper's network could be no help: with marks alone, a smudge, other scripts or too much."""
         model, crop = self.words.model, line.crop
         letters = [character for character in span.text if character.isalnum() or character == UNKNOWN]
@@ -117,7 +118,7 @@ class LineRecogniser:
             or sum(c not in model.alphabet.index and c != UNKNOWN for c in letters) > max(len(letters) / 3, 1)
         ):
             return None
-        votes = script_votes([] if (around := _around(line, span)).isascii() else [around])
+        votes = script_votes([] if context.isascii() else [context])
         if votes.total() > 2 * votes[LATIN] and possible_scripts(span.text) != {LATIN} and not span.text[0].isdigit():
             return None
         number = line.spans.index(span)

@@ -12,7 +12,7 @@ from rapidfuzz import fuzz
 from wildread.imaging.region import Points, TextRegion, polygon_of
 from wildread.layout.reading_order import arrange
 from wildread.layout.words import PlacedWord
-from wildread.logistic import logistic
+from wildread.logistic import as_confidence, logistic
 from wildread.results import Polygon, Track
 from wildread.tracking.keyframes import GreyFrame
 from wildread.tracking.template import Difference, Template
@@ -177,11 +177,9 @@ class Tracklet:
         """Its result: one line, or several if its words lie apart, or none if they are too doubtful."""
         for line in self.lines():
             polygon, seconds = self.clearest(line)
-            chance = max(
-                round(min(logistic(line_features(line), LINE_WEIGHTS), *(word.confidence for word in line)), 4), 1e-4
-            )
+            chance = min(logistic(line_features(line), LINE_WEIGHTS), *(word.confidence for word in line))
             start, end, clearest = (round(time, 3) for time in (self.start, self.end, seconds))
-            yield Track(" ".join(word.text for word in line), chance, start, end, polygon, clearest)
+            yield Track(" ".join(word.text for word in line), as_confidence(chance), start, end, polygon, clearest)
 
     def clearest(self, line: Sequence[Candidate]) -> tuple[Polygon, float]:
         """The outline of some words in the keyframe that showed them best, and its time."""

@@ -93,10 +93,8 @@ class LineData:
                 grey = rng.choice([cv2.dilate, cv2.erode])(grey, np.ones((2, 2), np.uint8))
             detail = min(0.45 * len(grey), 1.2 * grey.shape[1] / max(len(crop.text), 1))
             grey = degrade(grey.astype(np.float32), rng, detail, strength=0.4)
-            text = crop.text
-            yield LineSample(
-                grey, text if crop.spaced else text.replace(" ", ""), crop.spaced, crop.punctuated, crop.accented
-            )
+            text = crop.text if crop.spaced else crop.text.replace(" ", "")
+            yield LineSample(grey, text, crop.spaced, crop.punctuated, crop.accented)
 
 
 def _spans(row: Sequence[TypesetWord], rng: Rng) -> Iterator[Sequence[TypesetWord]]:

@@ -48,6 +48,6 @@ def piece_of(image: Pixels, text: str, max_aspect: float, rng: Rng) -> tuple[Pix
     pieces = [
         (image[:, left:right], text[start + 1 : stop])
         for (start, left), (stop, right) in itertools.combinations([(-1, 0), *gaps, (len(text), width)], 2)
-        if left >= 0 and 0.3 < (right - left) / len(image) <= max_aspect
+        if 0.3 < (right - left) / len(image) <= max_aspect
     ]
     return rng.choices(pieces, [(1 + words.count(" ")) ** -2 for _, words in pieces])[0] if pieces else None
