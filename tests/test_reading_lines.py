@@ -155,3 +155,9 @@ def test_a_column_parts_into_level_cells_but_not_at_its_rules():
     cells = cells_of(photo, TextRegion.of(box_corners(40, 18, 60, 122)).turned(1))
     assert [cell.rotation for cell in cells] == [0, 0, 0]
     assert [cell.outline.mean(0)[1] for cell in cells] == pytest.approx([30, 70, 110], abs=1)
+
+
+@pytest.mark.parametrize("text", ["Москва", "ОБУВЬ"])
+def test_a_clear_crop_stays_sure_though_the_word_recogniser_cannot_spell_it(reader, text):
+    reading = reader.read_crop(draw(text))
+    assert (reading.text, reading.confidence >= 0.9) == (text, True)

@@ -83,7 +83,10 @@ class LineRecogniser:
         """That the likeliest path is right, if that is so likely that it needs no search. Or else 0."""
         features = self.own_features(spans)
         chance = logistic(features, self.calibration[f"{mode}_alone"]) if features else 0
-        return chance if chance >= self.calibration["hand_over"][mode] else 0
+        least = self.calibration["hand_over"]
+        # The bar for crops was set on words that the paper's network can spell. On any other, it only adds doubt.
+        beyond_it = any(self.words.model.alphabet.missing(span.text) for span in spans)
+        return chance if chance >= (min(least.values()) if beyond_it else least[mode]) else 0
 
     def read(self, lines: Sequence[LineOutput]) -> list[list[LineWord]]:
         spans = [(n, span, self.sure_chance([span], "line")) for n, line in enumerate(lines) for span in line.spans]
