@@ -211,3 +211,9 @@ def test_the_recipe_for_a_plate(tmp_path, monkeypatch, capsys):
     recipe = (ROOT / "docs/recipes.md").read_text("utf-8").partition("## A plate from a video")[2]
     exec(re.search(r"```python\n(.*?)```", recipe, re.DOTALL)[1], {})
     assert capsys.readouterr().out == "KT68 XRD from 0.0 s to 1.2 s\n"
+
+
+def test_tags_in_an_old_encoding_do_not_stop_a_video(tmp_path):
+    path = film(tmp_path / "clip.mkv", SIGNS, prepare=lambda stream: stream.metadata.update(title="CafX tour"))
+    assert b"CafX" in path.read_bytes()
+    assert len(list(frames_of(path.read_bytes().replace(b"CafX", "Café".encode("latin-1"))))) == len(SIGNS)

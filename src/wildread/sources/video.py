@@ -90,7 +90,7 @@ class _Decoder:
             import av
         # FFmpeg gets an open file, one demuxer and no protocol, so nothing in the file can make it open another.
         options = {"protocol_whitelist": "none", "max_pixels": str(MAX_FRAME_PIXELS)}
-        self._container = opened.enter_context(av.open(file, "r", self._format, options, metadata_errors="replace"))
+        self._container = opened.enter_context(av.open(file, "r", self._format, options))
         streams = [s for s in self._container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not streams:
             raise NotAnImageError("it has no video in it")
