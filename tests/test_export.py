@@ -9,11 +9,14 @@ from helpers import FONTS, ROOT, draw
 from torch import nn
 
 from wildread import ModelError, Reader
+from wildread.backends.onnx import OnnxBackend
 from wildread.backends.torch import with_weights
 from wildread.evaluation.validation import Score
 from wildread.export.card import Description
+from wildread.export.detector import DetectorExporter
 from wildread.export.folder import Exporter
 from wildread.export.onnx import Graph, check_graph, module_of, noise_images, write_graphs
+from wildread.export.quantisation import quantise
 from wildread.export.recogniser import RecogniserExporter
 from wildread.modelzoo.folder import CARD, CONFIG, WEIGHTS, ModelFolder
 from wildread.nn.build import build
@@ -146,3 +149,28 @@ def test_a_graph_holds_no_path_of_the_machine_that_exported_it(exported):
     content = exported.file("encoder.onnx").read_bytes()
     assert bytes(ROOT) not in content
     assert torch.__path__[0].encode() not in content
+
+
+@pytest.mark.parametrize("size", [(32, 32), (96, 160)])
+def test_the_rewritten_int8_detector_is_as_near_to_torch_as_the_plain_one(int8_detectors, size):
+    network, paths = int8_detectors
+    images = np.array([draw("Open 9-17", margin=80).crop((70, 60, 70 + size[1], 60 + size[0]))] * 2)
+    images[1] = 255 - images[1, ::-1]
+    with torch.no_grad():
+        exact = network(torch.from_numpy(images))
+    plain, rewritten = (OnnxBackend({"each": path}).run("each", {"images": images}, list(exact)) for path in paths)
+    for wanted, before, after in zip(exact.values(), plain, rewritten, strict=True):
+        assert after.shape == wanted.shape
+        assert np.abs(after - wanted.numpy()).mean() < 1.5 * np.abs(before - wanted.numpy()).mean()
+    assert "Resize" not in {node.op_type for node in onnx.load(paths[1]).graph.node}
+
+
+@pytest.fixture(scope="module")
+def int8_detectors(tmp_path_factory):
+    shipped, folder = ModelFolder("detector"), tmp_path_factory.mktemp("detector")
+    network, exporter = with_weights(build(shipped.network), shipped.file(WEIGHTS)), DetectorExporter(None, None)
+    source, paths = write_graphs(exporter.graphs(network), folder)["detector"], [folder / "plain", folder / "rewritten"]
+    probe = np.asarray(draw("Open 9-17", margin=80).crop((0, 0, 320, 160)))
+    for path, rewrite in zip(paths, (lambda model: None, exporter.rewrite_int8), strict=True):
+        quantise(source, path, [probe, 255 - probe], exporter.in_int8, rewrite)
+    return network.eval(), paths

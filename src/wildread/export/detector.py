@@ -8,6 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import onnx
 
 from wildread.backends.onnx import OnnxBackend
 from wildread.data.photos import LabelledWord, read_photos
@@ -18,6 +19,7 @@ from wildread.evaluation.scenes import SceneScore
 from wildread.evaluation.validation import PhotoSets, Score
 from wildread.export.calibration import Trial, fit_confidence
 from wildread.export.card import Description
+from wildread.export.channels_last import rewrite_detector
 from wildread.export.folder import Exporter
 from wildread.export.onnx import Graph, noise_images
 from wildread.export.search import climb
@@ -48,8 +50,11 @@ class DetectorExporter(Exporter):
         return {"detector": Graph(network, noise_images((2, 128, 192), (1, 160, 96), (1, 32, 32)))}
 
     def in_int8(self, module: str) -> bool:
-        """The first convolution stays in float32, where three channels are quicker, and so does the last."""
+        """`rewrite_int8` sees to the first convolution and the heads."""
         return module.startswith(("down.", "up.")) and not f"{module}.".startswith("down.0.")
+
+    def rewrite_int8(self, model: onnx.ModelProto) -> None:
+        rewrite_detector(model)
 
     def probes(self) -> list[Pixels]:
         return [window for name in self.sets.names for window in itertools.islice(self._windows(name), _PROBES_A_SET)]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import onnx
 from safetensors.torch import save
 
 from wildread.backends.onnx import OnnxBackend
@@ -57,6 +58,9 @@ class Exporter(ABC):
     @abstractmethod
     def describe(self) -> Description: ...
 
+    def rewrite_int8(self, model: onnx.ModelProto) -> None:  # noqa: B027
+        """Change the int8 graph to a quicker one with the same results."""
+
     def write_extras(self, folder: Path) -> None:  # noqa: B027
         """Any files that only this kind has."""
 
@@ -86,7 +90,7 @@ class Exporter(ABC):
         scores = self.scores(exact)
         if sum(score.size for score in scores) < self.int8_needs_images or not (probes := self.probes()):
             return "float32", scores
-        quantise(path, smaller := path.with_name("int8.onnx"), probes, self.in_int8)
+        quantise(path, smaller := path.with_name("int8.onnx"), probes, self.in_int8, self.rewrite_int8)
         rounded = OnnxBackend(graphs | {name: smaller})
         rounded_scores = self.scores(rounded)
         cost = self._mean(scores) - self._mean(rounded_scores)

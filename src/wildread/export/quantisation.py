@@ -29,11 +29,18 @@ class _Examples(quantization.CalibrationDataReader):
         return next(({"images": image[None]} for image in self._images), None)
 
 
-def quantise(source: Path, target: Path, images: Sequence[Pixels], wanted: Callable[[str], bool]) -> None:
-    """`images` set the scales, and `wanted` picks the layers by their modules' paths."""
+def quantise(
+    source: Path,
+    target: Path,
+    images: Sequence[Pixels],
+    wanted: Callable[[str], bool],
+    rewrite: Callable[[onnx.ModelProto], None],
+) -> None:
+    """`images` set the scales, `wanted` picks the layers by their modules' paths, and `rewrite` has the last word."""
     _quantise_convolutions(source, target, images, wanted)
     model = onnx.load(target)
     _quantise_linear_layers(model, images, wanted)
+    rewrite(model)
     onnx.save(model, target)
 
 
@@ -51,6 +58,12 @@ def _quantise_convolutions(source: Path, target: Path, images: Sequence[Pixels],
             op_types_to_quantize=_CONVOLVING, activation_type=quantization.QuantType.QUInt8,
             extra_options={"CalibMovingAverage": False},
         )  # fmt: skip
+
+
+def rounded_weights(weights: Pixels, axis: tuple[int, ...]) -> tuple[Pixels, Pixels]:
+    """And a scale for each output. `axis` has those of the inputs."""
+    scales = np.abs(weights).max(axis, keepdims=True) / _LARGEST_WEIGHT + 1e-12
+    return np.round(weights / scales).astype(np.int8), scales.ravel().astype(np.float32)
 
 
 def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels], wanted: Callable[[str], bool]) -> None:
@@ -79,11 +92,11 @@ def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels], wa
             continue
         product, bias = layers[name]
         weights, (low, high) = numpy_helper.to_array(constants[product.input[1]]), ranges[product.input[0]]
-        weight_scale, scale = np.abs(weights).max(0) / _LARGEST_WEIGHT + 1e-12, (high - low) / 255 + 1e-12
+        (whole, weight_scale), scale = rounded_weights(weights, axis=(0,)), (high - low) / 255 + 1e-12
         added = {
-            "weights": np.round(weights / weight_scale).astype(np.int8),
+            "weights": whole,
             "scale": np.array(scale, np.float32),
-            "weight_scale": weight_scale.astype(np.float32),
+            "weight_scale": weight_scale,
             "zero": np.array(round(-low / scale), np.uint8),
         }
         graph.initializer.extend(numpy_helper.from_array(array, f"{name}/{key}") for key, array in added.items())

@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from wildread.modelzoo.configs import DetectorConfig
 from wildread.nn.convnet import ResidualBlock, conv_unit
 
+PIXEL_MEAN, PIXEL_SCALE = 128, 64
+
 
 class _Doubling(nn.Module):
     def __init__(self, coarse: int, fine: int, channels: int) -> None:
@@ -37,7 +39,7 @@ class Detector(nn.Module):
         (batch, 3, height / 4, width / 4). `line_core` and `line_shape` are the same for lines.
         """
         # A fixed scale, as an image's own contrast would make a result depend on its tile.
-        levels = [(images.permute(0, 3, 1, 2).float() - 128) / 64]
+        levels = [(images.permute(0, 3, 1, 2).float() - PIXEL_MEAN) / PIXEL_SCALE]
         for stage in self.down:
             levels.append(stage(levels[-1]))
         x = levels.pop()
