@@ -80,8 +80,8 @@ class MarkedZeroFace:
 class DotFace:
     """A font on a coarse grid: square pixels as on a receipt, or round dots as on an LED sign."""
 
-    def __init__(self, outline: OutlineFace, rng: Rng) -> None:
-        self.pitch = rng.choice([2, 3, 3, 4, 4])
+    def __init__(self, outline: OutlineFace, rng: Rng, pitch: int | None = None) -> None:
+        self.pitch = pitch or rng.choice([2, 3, 3, 4, 4])
         self.path, self.size = outline.path, round(outline.size / self.pitch)
         self.dot = np.full((self.pitch, self.pitch), 255, np.uint8)
         if self.pitch == 4 and rng.chance(0.35):  # round drops that touch
@@ -92,12 +92,23 @@ class DotFace:
             if self.pitch == 4 and rng.chance(0.6):  # or that stand well apart
                 self.dot[-1] = self.dot[:, -1] = 0
                 self.dot[:3:2, :3:2] //= rng.choice([2, 4])
+                if rng.chance(0.25):
+                    self.dot[2] = self.dot[:, 2] = 0
+                    self.dot[:2, :2] = 255
 
     def glyph(self, character: str) -> Glyph:
         ink, left, top, advance = _cached_glyph(self.path, self.size, character, False)
         dots = (ink > 0)[:, None, :, None] * self.dot[None, :, None, :]
         shape = ink.shape[0] * self.pitch, ink.shape[1] * self.pitch
         return Glyph(dots.reshape(shape), left * self.pitch, top * self.pitch, advance * self.pitch)
+
+
+def dot_rows(rng: Rng) -> Pixels:
+    """A row or two of a large dot-matrix, from 0 to 1. It looks like a run of zeros, and is no text."""
+    rows, columns, pitch = rng.choice([1, 1, 2]), rng.randint(3, 12), 24
+    cell = cv2.circle(np.zeros((pitch, pitch), np.uint8), (pitch // 2,) * 2, rng.randint(7, 11), 255, -1, cv2.LINE_AA)
+    lit = [[rng.chance(0.8) for _ in range(columns)] for _ in range(rows)]
+    return np.pad(np.kron(lit, cell), rng.randint(0, 6)).astype(np.float32) / 255
 
 
 # Segments a to g run clockwise from the top bar; g is the middle one. Ends are in cell units.
@@ -116,12 +127,12 @@ class SegmentFace:
     """A seven-segment display, which may show its unlit segments faintly."""
 
     def __init__(self, rng: Rng) -> None:
-        self.width, self.stroke = rng.randint(10, 19), rng.uniform(2.2, 4.6)
-        self.joint, self.spacing = rng.uniform(0.1, 1.1), rng.uniform(2.5, 7)
+        self.width, self.stroke = rng.randint(10, 19), rng.uniform(1.9, 4.6)
+        self.joint, self.spacing = rng.uniform(0.1, 1.1), rng.log_uniform(1.8, 7)
         self.ghost = rng.randint(10, 45) if rng.chance(0.25) else 0
         self.tucked = rng.chance(0.75)
         """Whether a decimal point is small, and lies in the usual gap between two digits."""
-        self.point = rng.randint(2, 4)
+        self.point, self.drop = min(rng.randint(2, 4), round(self.stroke) + 1), rng.randint(1, 3)
         self.lit = _LIT_SEGMENTS | ({"7": "abcf"} if rng.chance(0.3) else {})
 
     def glyph(self, character: str) -> Glyph:
@@ -131,8 +142,8 @@ class SegmentFace:
             return Glyph(
                 np.full((side, side), 255, np.uint8),
                 round((1 - self.spacing - side) / 2),
-                2 - side,
-                max(side + 1 - self.spacing, 0),
+                self.drop - side,
+                max(side + 2 - self.drop - self.spacing, 0),
             )
         if character in _DOT_HEIGHTS:
             ink = np.zeros((CAP_HEIGHT + 1, round(self.stroke)), np.uint8)

@@ -15,7 +15,7 @@ from wildread.imaging.prepare import Orientation, Pixels, orientation_after
 from wildread.synth import foreign
 from wildread.synth import lettering as setting
 from wildread.synth.camera import Pose, Shot, flat_pose, scene_pose, shoot
-from wildread.synth.faces import DotFace, Face, MarkedZeroFace, MissingGlyph, SegmentFace
+from wildread.synth.faces import DotFace, Face, MarkedZeroFace, MissingGlyph, SegmentFace, dot_rows
 from wildread.synth.font_survey import Font
 from wildread.synth.fonts import FontPool, has_glyphs
 from wildread.synth.lettering import Lettering
@@ -25,7 +25,7 @@ from wildread.synth.text_sampler import TextSampler
 from wildread.text.alphabet import UNKNOWN
 from wildread.text.symmetry import shows_its_way_up
 
-GENERATOR_VERSION = 4
+GENERATOR_VERSION = 5
 """Raise this when drawn samples change, so that a run's scores on the old ones aren't compared with new ones."""
 
 SHARES = {
@@ -187,15 +187,17 @@ class Generator:
             setting.add_row(lettering, other, rng.chance(0.5), rng.uniform(3, 9), rng.uniform(-20, 20))
         if rng.chance(0.4):
             setting.add_rules(lettering, rng)
+        if rng.chance(0.4):
+            setting.add_panel(lettering, rng)
         pose = Pose(
-            turn=rng.gauss(0, rng.choice([0.04, 0.6 / len(text)])),
+            turn=rng.gauss(0, rng.choice([0.05, 0.9 / len(text)])),
             rise=rng.gauss(0, 0.06),
             slant=rng.uniform(-0.05, 0.22),
             stretch=rng.log_uniform(0.55, 1.1),
-            margin=rng.choice([0.15, 0.4]),
+            margin=rng.choice([0.15, 0.3, 0.55]),
         )
         shot = shoot(lettering, pose, rng)
-        image = self.renderer.sign(shot) if rng.chance(0.3) else self.renderer.print(shot, dark_ink=0.5)
+        image = self.renderer.sign(shot) if rng.chance(0.4) else self.renderer.print(shot, dark_ink=0.5)
         return self._finish(image, shot, text)
 
     def _plate(self) -> Sample:
@@ -261,7 +263,10 @@ class Generator:
                 return Sample(np.ascontiguousarray(np.rot90(image, rotation)), text, orientation_after(rotation))
 
     def _texture(self) -> Sample:
-        image = self.renderer.blank(40, round(40 * self.rng.log_uniform(0.5, 7)))
+        if self.rng.chance(0.08):
+            image = self.renderer.print(Shot(dot_rows(self.rng), 28))
+        else:
+            image = self.renderer.blank(40, round(40 * self.rng.log_uniform(0.5, 7)))
         return Sample(degrade(image, self.rng, 28, strength=0.5), "")
 
     def _foreign(self) -> Sample:

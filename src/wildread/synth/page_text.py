@@ -51,7 +51,7 @@ class PageText:
             "en" if self.rng.chance(0.47) else self.rng.choices(*zip(*LANGUAGE_SHARES.items(), strict=True))[0]
         )
 
-    def _sentence(self) -> str:
+    def sentence(self) -> str:
         rng, paragraphs = self.rng, self.corpus.get(self.language)
         if paragraphs and (rng.chance(0.7) or not frequent_words(self.language)):
             return rng.choice(paragraphs)[:300]
@@ -64,7 +64,7 @@ class PageText:
         rng, sampler, curly = self.rng, self.sampler, self.rng.chance(0.5)
         extras: list[Callable[[], str]] = [sampler.token, sampler.amount, self._short, self._odd]
         while True:
-            text = self._sentence()
+            text = self.sentence()
             if curly:
                 text = re.sub(r'"(\S[^"]*)"', rng.choice([r"“\1”", r"“\1”", r"„\1“", r"«\1»"]), text)
                 text = re.sub(r" --? ", rng.choice([" – ", " — ", "—"]), text.replace("'", "’"))
@@ -149,6 +149,7 @@ class PageText:
                     sampler.address(),
                     sampler.price(),
                     sampler.code(),
+                    "".join(rng.choices("OO00II11l0123456789", k=rng.randint(4, 8))),  # these fonts tell them apart
                 ]
                 row = " ".join(
                     rng.choice([*parts, *rng.choices(_OPERATORS.split(), k=3)]) for _ in range(rng.randint(1, 5))

@@ -64,10 +64,10 @@ class PageGenerator:
         page = setter.page(texts, rng.uniform(*rng.choices([(1.5, 2.2), (2, 3.4), (3.4, 7)], [62, 31, 7])[0]))
 
         ink = page.pixels * np.float32(1 / 255)
-        if style == "book" and not (typed or dotted) and rng.chance(0.4):
+        if old := style == "book" and not (typed or dotted) and rng.chance(0.5):
             ink = self._without_hairlines(ink, size)
         pixels = medium(ink, size)
-        if not hinted and rng.chance(0.6 if kind == "receipt" or dotted else 0.15):
+        if not hinted and rng.chance(0.6 if kind == "receipt" or dotted or old else 0.15):
             stretch = rng.log_uniform(0.62, 1.25) if rng.chance(0.85) else rng.log_uniform(0.5, 1.9)
             pixels = _scaled(pixels, stretch, 1)
         across, down = np.divide(pixels.shape, page.pixels.shape)[::-1].tolist()
@@ -86,7 +86,7 @@ class PageGenerator:
     def _without_hairlines(self, ink: Pixels, size: float) -> Pixels:
         """Old type has heavy stems, and its thinnest strokes fade here and there."""
         stems = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((3, 2), np.uint8), anchor=(0, 1))
-        kept = (self._field(ink, 0.4 * size) * 0.3 + self.rng.uniform(0.5, 0.95)).clip(0, 1)
+        kept = (self._field(ink, 0.4 * size) * 0.3 + self.rng.uniform(0.3, 0.95)).clip(0, 1)
         return np.maximum(cv2.dilate(stems, np.ones((1, self.rng.randint(1, 2)), np.uint8)), ink * kept)
 
     def _screen(self, ink: Pixels, size: float) -> Pixels:
@@ -115,9 +115,11 @@ class PageGenerator:
         threshold = rng.uniform(
             *rng.choices([(0.15, 0.3), (0.25, 0.6), (0.55, 0.75)], [14, 68, 18])[0]
         )  # blotted to broken
-        if rng.chance(0.1):  # a fax has half as many rows
-            coarse = _scaled(ink, 1, rng.uniform(0.5, 0.7)) > threshold
-            ink = cv2.resize(coarse.astype(np.float32), ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        if rng.chance(0.12):  # a fax has half as many rows, and its file may not say so
+            coarse = (_scaled(ink, 1, rng.uniform(0.48, 0.7)) > threshold).astype(np.float32)
+            if rng.chance(0.35):
+                return (255 - 255 * coarse).astype(np.uint8)
+            ink = cv2.resize(coarse, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
         elif rng.chance(0.65):
             ink = (ink - threshold) * rng.choice([3, 6, 100]) + 0.5
         ink = ink.clip(0, 1)

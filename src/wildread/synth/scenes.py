@@ -53,8 +53,8 @@ class SceneGenerator:
 
     def draw(self, backgrounds: Sequence[Pixels] = ()) -> Window:
         """`backgrounds` are text-free windows of real photos."""
-        kinds = [self._sign, self._page, self._plate, self._display, self._lone, self._column]
-        kind = self.rng.choices(kinds, [20, 55, 9, 6, 6, 4])[0]
+        kinds = [self._sign, self._page, self._plate, self._display, self._dots, self._lone, self._column]
+        kind = self.rng.choices(kinds, [20, 53, 8, 5, 5, 5, 4])[0]
         ground = self.rng.choice(backgrounds) if backgrounds else self.renderer.blank(self.side, self.side)
         for _ in range(100):
             with suppress(MissingGlyph):
@@ -115,7 +115,7 @@ class SceneGenerator:
             ink, paper = (np.array([rng.uniform(0, 50) for _ in "rgb"]) * rng.chance(0.5) for _ in range(2))
             colours = np.linspace(ink, 255 - paper, 256).astype(np.uint8)
             whole = Window(colours[page.pixels], [each for row in page.rows for each in _row_instances(row)])
-            for _ in range(2 + len(page.rows) // 2):
+            for _ in range(2 + len(page.rows)):
                 yield cut_window(whole, self.side, rng, level=rng.chance(0.55))
 
     def _page(self, ground: Pixels) -> Window:
@@ -137,6 +137,14 @@ class SceneGenerator:
         sheet = self._sheet(rows, lambda: rng.uniform(6, 20), centred=False)
         size = rng.log_uniform(13, 58)
         return self._shoot(sheet, ground, size, lambda shot: self.renderer.print(shot, 0.5), 0.5, rng.randint(5, 30))
+
+    def _dots(self, ground: Pixels) -> Window:
+        """Up to sizes at which a row of dots could pass for a line of text."""
+        rng = self.rng
+        font, text = self.font_pool.pick(self.sampler.receipt_line(), rng, "till") or (self.font_pool.latin[0], "88")
+        sheet = self._sheet([self._row(DotFace(font.face, rng, 4), text, 20, rng.uniform(0, 4))], float, centred=False)
+        paint = self.renderer.sign if rng.chance(0.25) else self.renderer.print
+        return self._shoot(sheet, ground, rng.log_uniform(18, 170), paint, rng.choice([0, 0.3]), rng.choice([10, 999]))
 
     def _lone(self, ground: Pixels) -> Window:
         rng, (face, _, shown) = self.rng, self._face(self.rng.choice(["sign", "plain"]))
@@ -189,7 +197,9 @@ class SceneGenerator:
         x, y = x + float(centre[0]), y + float(centre[1])
         ink = sheet.lettering.ink if scale > 0.8 else cv2.GaussianBlur(sheet.lettering.ink, (0, 0), 0.33 / scale)
         mask = cv2.remap(ink, x - 0.5, y - 0.5, cv2.INTER_LINEAR) * np.float32(1 / 255)
-        image = paint(Shot(mask, size))
+        if scale > 2:  # enlarging has blurred the edges
+            mask = ((mask - 0.5) * scale + 0.5).clip(0, 1)
+        image = paint(Shot(mask, min(size, 2 * CAP_HEIGHT)))
 
         if panel is None and rng.chance(0.25):  # straight on the photo, as a caption is
             colour = np.float32(rng.uniform(0, 60) if ground.mean() > 128 else rng.uniform(200, 255))
@@ -199,7 +209,9 @@ class SceneGenerator:
             inside = np.minimum(np.minimum(x - left, right - x), np.minimum(y - top, bottom - y)) + reach
             image = ground + (image - ground) * (inside * scale).clip(0, 1)[..., None]
         instances = [_instance(text, box, seen, bent, sheet.upright) for text, box in sheet.words]
-        return degraded(Window(image, instances + lines_of(instances)), rng, 0.8 * size, strength=min(0.2 + tilt, 0.9))
+        return degraded(
+            Window(image, instances + lines_of(instances)), rng, min(0.8 * size, 48), strength=min(0.2 + tilt, 0.9)
+        )
 
 
 def _row_instances(row: list[TypesetWord]) -> Iterator[TextInstance]:

@@ -117,7 +117,7 @@ def _cut(page: Page, words: Sequence[TypesetWord], rng: Rng) -> Pixels:
         rng.uniform(0.05, 0.9 if free else 0.35) * height
         for free in (words[0].starts_line, any(row[-1] is words[-1] for row in page.rows))
     )
-    most, usual = (0.1, 0.02) if rng.chance(0.1) else (0.45, 0.2)
+    most, usual = (0.1, 0.0) if rng.chance(0.2) else (0.45, 0.2)
     above, below = (rng.triangular(-0.03, most, usual) * height for _ in range(2))
     return _warped(page.pixels, (left - before, top - above, right + after, bottom + below), rng)
 
