@@ -17,6 +17,7 @@ from wildread.imaging.region import TextRegion
 from wildread.layout.reading_order import arrange
 from wildread.layout.words import PlacedWord, join, split_words
 from wildread.spotting.ink import cells_of
+from wildread.spotting.levels import merged
 from wildread.synth.scenes import SceneGenerator
 
 
@@ -216,3 +217,14 @@ def test_an_image_too_thin_for_text_is_never_shown_to_the_network(size):
 def test_a_column_as_thin_as_a_rule_has_no_cells(width):
     photo = np.random.default_rng(0).integers(0, 256, (60, 40, 3), np.uint8)
     assert cells_of(photo, box(10, 5, width, 50).turned(1)) == []
+
+
+def test_two_words_together_replace_one_misreading_that_spans_them():
+    def word(left, width, text, confidence):
+        return PlacedWord(box(left, 0, width, 20), Reading(text, confidence, []))
+
+    fused, far = word(0, 200, "BUTTERBROTMERS", 0.6), word(400, 50, "Ltd", 0.9)
+    parts = [word(0, 90, "BUTTER", 0.9), word(100, 100, "BROTHERS", 0.9)]
+    assert [each.reading.text for each in merged([fused, far], parts)] == ["Ltd", "BUTTER", "BROTHERS"]
+    assert [each.reading.text for each in merged([fused], parts[:1])] == ["BUTTERBROTMERS"]
+    assert [each.reading.text for each in merged(parts, [fused])] == ["BUTTER", "BROTHERS"]

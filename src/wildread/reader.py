@@ -43,7 +43,7 @@ class Reader:
         detector: the same, for the model that finds the words in a photo. By default, the model's own if it has one.
         threads: how many crops to read at once. By default, the cores that the process may use.
         device: "cpu" for ONNX Runtime, or a torch device such as "cuda".
-        prior: whether common English words get the benefit of a doubt.
+        prior: whether common English words, and usual spellings in any language, get the benefit of a doubt.
         rotate: whether text may be turned by 90°, 180° or 270°.
         decoding: "full"; or, to compare with the papers, "one-view", "ctc" or "paper".
         languages: codes such as "pl", to read only their letters. By default, all that the model knows.
@@ -79,13 +79,13 @@ class Reader:
             "threads": threads, "device": device, "prior": prior, "rotate": rotate, "decoding": decoding,
             "languages": languages,
         }  # fmt: skip
-        prior = prior and (languages is None or "en" in languages)
-        self.recogniser = open_recogniser(folder, device, letters, prior, rotate, Decoding(decoding))
+        english = prior and (languages is None or "en" in languages)
+        self.recogniser = open_recogniser(folder, device, letters, english, rotate, Decoding(decoding))
         """The paper's network alone."""
         self.cascade: CropRecogniser = self.recogniser
         """What reads crops: the line recogniser first, where there is one."""
         if lines and decoding == Decoding.FULL:
-            first = open_line_recogniser(lines, self.recogniser, device, letters)
+            first = open_line_recogniser(lines, self.recogniser, device, letters, prior)
             self.cascade = CascadeRecogniser(first, self.recogniser)
 
     @cached_property

@@ -1,7 +1,9 @@
 """What is particular to exporting a line recogniser: how it shares the work with the shipped `vst`."""
 
 import itertools
+import shutil
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -18,7 +20,7 @@ from wildread.imaging.lines import LINE_HEIGHT, prepare_line
 from wildread.imaging.prepare import Pixels
 from wildread.logistic import logistic
 from wildread.modelzoo.configs import LineConfig
-from wildread.modelzoo.folder import ModelFolder
+from wildread.modelzoo.folder import LETTERS, LINES, SHIPPED, ModelFolder
 from wildread.nn.lines import LineNetwork
 from wildread.recognition import weighing
 from wildread.recognition.cascade import CascadeRecogniser
@@ -52,6 +54,8 @@ class LineExporter(Exporter):
 
     def __init__(self, config: LineConfig, sets: Sequence[ValidationSet]) -> None:
         self.config, self.sets = config, sets
+        self.base = ModelFolder(SHIPPED / LINES)
+        """Whose letter model to take."""
 
     @staticmethod
     def graphs(network: LineNetwork) -> dict[str, Graph]:
@@ -78,7 +82,7 @@ class LineExporter(Exporter):
         words = open_recogniser(ModelFolder("vst"))
         fitted = {name: dict(weights) for name, weights in UNFITTED.items()}
         fitted["hand_over"] = dict.fromkeys(fitted["hand_over"], _ASK_UNDER)
-        lines = LineRecogniser(LineModel(backend, self.config), words, fitted)
+        lines = LineRecogniser(LineModel(backend, self.config), words, fitted, self.base.letter_model())
         cascade = CascadeRecogniser(lines, words)
         attempts = {
             "line": [attempt for each in self.sets for attempt in _in_lines(cascade, each)],
@@ -87,6 +91,10 @@ class LineExporter(Exporter):
         for mode, tried in attempts.items():
             _fit(lines, fitted, mode, tried)
         return fitted
+
+    def write_extras(self, folder: Path) -> None:
+        if self.base.letter_model():
+            shutil.copyfile(self.base.file(LETTERS), folder / LETTERS)
 
     def describe(self) -> Description:
         return Description(

@@ -8,7 +8,7 @@ from typing import Any
 
 CONFIG = "config.json"
 _CHECKED_SETTINGS = ("network", "graphs", "calibration")
-_CHECKED_FILES = ("*.onnx", "*.safetensors", "*.tsv.gz")
+_CHECKED_FILES = ("*.onnx", "*.safetensors", "*.tsv.gz", "*.npy")
 
 
 def of_file(path: Path) -> str:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from wildread.errors import ModelError
 from wildread.modelzoo import checksums, hub
 from wildread.modelzoo.configs import Config, RecogniserConfig, parse_config
+from wildread.text.letter_model import LetterModel
 from wildread.text.word_table import WordTable
 
 Kind = TypeVar("Kind", bound=Config)
@@ -17,6 +18,7 @@ Kind = TypeVar("Kind", bound=Config)
 FORMAT = 1
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
 CONFIG, WEIGHTS, WORDS, CARD = checksums.CONFIG, "model.safetensors", "words.tsv.gz", "README.md"
+LETTERS = "letters.npy"
 LINES, DETECTOR = PARTS = "lines", "detector"
 """The subfolders in which a recogniser's folder may hold the rest of a reader."""
 _NO_HISTORY = {"samples": 0, "hours": 0, "real_sets": [], "credit": ""}
@@ -94,6 +96,11 @@ class ModelFolder:
         if not table and set("the") <= set(self.config(RecogniserConfig, "model").characters):
             raise ModelError(f"{self.path / WORDS}: the word table is empty")
         return table
+
+    def letter_model(self) -> LetterModel | None:
+        """A line recogniser's, if it has one."""
+        has_one = LETTERS in self.checksums or (self.path / LETTERS).exists()
+        return LetterModel.read(self.file(LETTERS)) if has_one else None
 
     def file(self, name: str) -> Path:
         """Each is checked as it is asked for, so that reading never loads the weights that only training needs."""

@@ -23,7 +23,7 @@ from wildread.text.constraints import Constraint
 
 _NARROWEST, _LONG, _MANY_WORDS = 0.5, 7, 3
 """A crop under the first width, in heights, is no upright line. One past the second, or of many words, is a line."""
-_LEGIBLE_LINE, _LEGIBLE_CROP = 0.7, 0.6
+_LEGIBLE_LINE, _LEGIBLE_CROP, _LEGIBLE_UPRIGHT = 0.7, 0.6, 0.85
 
 
 class CascadeRecogniser:
@@ -31,13 +31,13 @@ class CascadeRecogniser:
 
     def __init__(self, lines: LineRecogniser, words: TextRecogniser) -> None:
         self.lines, self.words, self.rotate, self.model = lines, words, words.rotate, lines.model
-        self._decoder = Decoder(lines.model, lines.prior, replace(words.decoder.config, settled=()))
+        self._decoder = Decoder(lines.model, lines.priors.words, replace(words.decoder.config, settled=()))
 
     def expects(self, text: str) -> bool:
         return self.words.expects(text)
 
     def for_detections(self) -> "CascadeRecogniser":
-        return CascadeRecogniser(self.lines, self.words.for_detections())
+        return CascadeRecogniser(self.lines.for_detections(), self.words.for_detections())
 
     @in_turn()
     def read(self, images: Sequence[Pixels], constraint: Constraint | None = None) -> list[Reading]:
@@ -52,7 +52,8 @@ class CascadeRecogniser:
                 words[n] = sure_words(line.spans, chance)
         readings = {n: self._from_line(images[n], *passes[n], words[n], constraint) for n in words}
         rest = [n for n in range(len(images)) if n not in words]
-        for n, hypotheses in zip(rest, self.words.recognise([images[n] for n in rest]), strict=True):
+        upright = {place for place, n in enumerate(rest) if n in passes and _plainly_upright(passes[n][0])}
+        for n, hypotheses in zip(rest, self.words.recognise([images[n] for n in rest], upright), strict=True):
             readings[n] = self._weighed(images[n], passes[n][0] if n in passes else None, hypotheses, constraint)
         return [readings[n] for n in range(len(images))]
 
@@ -80,7 +81,8 @@ class CascadeRecogniser:
             return None
         chance = logistic(confidence.features(hypotheses), self.words.calibration)
         opinion = SecondOpinion(self.words.decoder, hypotheses, chance)
-        return line, weighing.candidates(self.model, self.model.frames_of(line, line.spans), self.lines.prior, opinion)
+        frames = self.model.frames_of(line, line.spans)
+        return line, weighing.candidates(self.model, frames, self.lines.priors, opinion)
 
     def _weighed(
         self, pixels: Pixels, line: LineOutput | None, hypotheses: Hypotheses | None, constraint: Constraint | None
@@ -136,6 +138,11 @@ class CascadeRecogniser:
 
 
 CropRecogniser = TextRecogniser | CascadeRecogniser
+
+
+def _plainly_upright(line: LineOutput) -> bool:
+    """The paper's network is apt to take a display's `37.0` for `OLE` upside down."""
+    return len(line.text) > 2 and legibility(line) >= _LEGIBLE_UPRIGHT
 
 
 def _surely_unknown(line: LineOutput) -> bool:

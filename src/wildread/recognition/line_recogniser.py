@@ -13,10 +13,11 @@ from wildread.recognition.decoder import Decoder
 from wildread.recognition.line_model import LineModel, LineOutput, Span
 from wildread.recognition.line_words import LineWord, word_inks
 from wildread.recognition.recogniser import TextRecogniser
-from wildread.recognition.weighing import Candidates, SecondOpinion
+from wildread.recognition.weighing import Candidates, Priors, SecondOpinion
 from wildread.results import Alternative
 from wildread.text.alphabet import UNKNOWN
 from wildread.text.ctc import align
+from wildread.text.letter_model import LetterModel
 from wildread.text.scripts import LATIN, possible_scripts, script_votes
 from wildread.text.symmetry import shows_its_way_up
 
@@ -54,10 +55,21 @@ def _may_be_turned(line: LineOutput) -> bool:
 
 class LineRecogniser:
     def __init__(
-        self, model: LineModel, words: TextRecogniser, calibration: Mapping[str, Mapping[str, float]] = UNFITTED
+        self,
+        model: LineModel,
+        words: TextRecogniser,
+        calibration: Mapping[str, Mapping[str, float]] = UNFITTED,
+        letter_model: LetterModel | None = None,
     ) -> None:
-        self.model, self.words, self.calibration, self.prior = model, words, calibration, words.decoder.prior
-        self._decoder = Decoder(words.model, self.prior, replace(words.decoder.config, settled=()))
+        self.model, self.words, self.calibration = model, words, calibration
+        self.priors = Priors(words.decoder.prior, letter_model)
+        self._decoder = Decoder(words.model, self.priors.words, replace(words.decoder.config, settled=()))
+
+    def for_detections(self) -> "LineRecogniser":
+        """A detection's own doubt outweighs what a second opinion adds, so it has the lower bar of a word in a line."""
+        bars = self.calibration["hand_over"]
+        calibration = {**self.calibration, "hand_over": dict.fromkeys(bars, min(bars.values()))}
+        return LineRecogniser(self.model, self.words, calibration, self.priors.letters)
 
     def upright(self, crops: Sequence[Crop], least_aspect: float) -> list[tuple[LineOutput, int]]:
         """Each crop's output, or that of the crop upside down if it reads clearly better; and its quarter turns.
@@ -77,7 +89,7 @@ class LineRecogniser:
         text = " ".join(span.text for span in spans)
         if not text or UNKNOWN in text or weighing.is_odd(text):
             return None
-        return weighing.alone_features(text, math.prod(p for span in spans for p in span.chances), self.prior)
+        return weighing.alone_features(self.model, text, math.prod(p for s in spans for p in s.chances), self.priors)
 
     def sure_chance(self, spans: Sequence[Span], mode: str) -> float:
         """That the likeliest path is right, if that is so likely that it needs no search. Or else 0."""
@@ -106,7 +118,7 @@ class LineRecogniser:
         }
         return [
             weighing.candidates(
-                self.model, self.model.frames_of(line, [span]), self.prior, opinions.get(n), contexts[n]
+                self.model, self.model.frames_of(line, [span]), self.priors, opinions.get(n), contexts[n]
             )
             for n, (line, span) in enumerate(spans)
         ]

@@ -46,8 +46,13 @@ def open_recogniser(
 
 
 def open_line_recogniser(
-    folder: ModelFolder, words: TextRecogniser, device: str = "cpu", letters: Collection[str] | None = None
+    folder: ModelFolder,
+    words: TextRecogniser,
+    device: str = "cpu",
+    letters: Collection[str] | None = None,
+    prior: bool = True,
 ) -> LineRecogniser:
     config = folder.config(LineConfig, "a model's `lines` folder")
     calibration = {use: folder.confidence_weights(use, unfitted) for use, unfitted in UNFITTED.items()}
-    return LineRecogniser(LineModel(open_backend(folder, device), config, letters), words, calibration)
+    model = LineModel(open_backend(folder, device), config, letters)
+    return LineRecogniser(model, words, calibration, folder.letter_model() if prior else None)

@@ -1,7 +1,7 @@
 """Which way is a crop's text turned? A turn is kept only if it reads clearly better."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,14 +51,24 @@ def _merit(output: ModelOutput) -> float:
     return fine - math.log(max(1 - math.exp(fine), 1e-6)) + _clarity(output)
 
 
-def orient(model: RecognitionModel, crops: Sequence[Crop], rotate: bool, config: OrientationConfig) -> list[Oriented]:
-    """Three rounds: every crop as it stands, the turns of those in doubt, and the rows of those with two."""
+def orient(
+    model: RecognitionModel, crops: Sequence[Crop], rotate: bool, config: OrientationConfig, known: Collection[int] = ()
+) -> list[Oriented]:
+    """Three rounds: every crop as it stands, the turns of those in doubt, and the rows of those with two.
+
+    `known` has the numbers of the crops that are known to be upright.
+    """
     upright = run_in_windows(model, crops)
     best = [Oriented(output, 0) for output in upright]
     if not model.has_orientation_head:
         return best
 
-    turns = [(n, rotation) for n, output in enumerate(upright) for rotation in _rotations(output, rotate, config)]
+    turns = [
+        (n, rotation)
+        for n, each in enumerate(upright)
+        if n not in known
+        for rotation in _rotations(each, rotate, config)
+    ]
     to_beat = {n: _merit(upright[n]) + config.margin for n, _ in turns}
     for (n, rotation), output in zip(turns, run_in_windows(model, [crops[n].turned(r) for n, r in turns]), strict=True):
         stacked, merit = bool(output.orientation.argmax() == Orientation.STACKED), _merit(output)

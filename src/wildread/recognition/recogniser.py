@@ -1,7 +1,7 @@
 """From crops' pixels to their readings."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from typing import Any
@@ -79,7 +79,7 @@ class TextRecogniser:
     def for_detections(self) -> "TextRecogniser":
         """A copy for a photo's detections, which are straight already, nearly all upright, and often no text at all."""
         quick = copy.copy(self)
-        quick.orientation_config = replace(self.orientation_config, doubt=0.3)
+        quick.orientation_config = replace(self.orientation_config, doubt=0.3, tall=0.6)
         settled = (0.6,) if self.decoding is Decoding.FULL else ()
         quick.decoder = Decoder(
             self.model, self.decoder.prior, replace(self.decoder.config, settled=settled, hopeless=-1)
@@ -91,15 +91,19 @@ class TextRecogniser:
         """One batch, on the caller's thread. `batched_map` spreads a longer stream."""
         return [self.reading(*each, constraint) for each in zip(images, self.recognise(images), strict=True)]
 
-    def recognise(self, images: Sequence[Pixels]) -> list[Hypotheses | None]:
-        """Each image's ranked texts, or None where there is nothing to read. The network runs in rounds."""
-        crops = [text_crop(pixels) for pixels in images]
-        oriented = orient(self.model, [crop for crop in crops if crop], self.rotate, self.orientation_config)
+    def recognise(self, images: Sequence[Pixels], upright: Collection[int] = ()) -> list[Hypotheses | None]:
+        """Each image's ranked texts, or None where there is nothing to read. The network runs in rounds.
+
+        `upright` has the numbers of the images that are known to be.
+        """
+        crops = {n: crop for n, pixels in enumerate(images) if (crop := text_crop(pixels))}
+        known = {place for place, n in enumerate(crops) if n in upright}
+        oriented = orient(self.model, list(crops.values()), self.rotate, self.orientation_config, known)
         outputs = [output for output, _ in oriented]
         searching = self.decoding in (Decoding.FULL, Decoding.ONE_VIEW)
         decoded = self.decoder(outputs) if searching else map(self._by_one_head, outputs)
         results = (each._replace(angle=angle) for each, (_, angle) in zip(decoded, oriented, strict=True))
-        return [next(results) if crop else None for crop in crops]
+        return [next(results) if n in crops else None for n in range(len(images))]
 
     def _by_one_head(self, output: ModelOutput) -> Hypotheses:
         if self.decoding is Decoding.CTC:

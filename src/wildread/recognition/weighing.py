@@ -17,6 +17,7 @@ from wildread.recognition.decoder import Decoder, Hypotheses, tidy
 from wildread.recognition.line_model import LineModel
 from wildread.text.alphabet import BLANK, UNKNOWN
 from wildread.text.ctc import Table, beam_search, best_path, log_likelihoods
+from wildread.text.letter_model import LetterModel
 from wildread.text.prior import WordPrior
 from wildread.text.scripts import LATIN, LETTERS, SCRIPTS, possible_scripts, script_votes
 
@@ -24,14 +25,14 @@ CHOICE = {
     "line": 0.5, "line_far": 0.15, "line_sure": 0.2,
     "word": 0.15, "letters": 0.3, "unseen": -0.5, "word_best": 0.3, "word_sure": 0.1,
     "word_case": 0.1, "point": 0.25,
-    "lm": 0.3,
+    "lm": 0.3, "spelling": 0.3, "number": 0.2,
     "mixed_scripts": -3.0, "other_script": -1.5, "odd_case": -1.0, "odd_digit": -0.5,
     "unknown": 0.0,
 }  # fmt: skip
 """The unfitted weights of a text's features."""
 CONFIDENCE = {"base": 0.0, "posterior": 0.7, "line": 0.3, "word": 0.1, "agreed": 0.0, "length": 0.0}
 """And those of the winner's."""
-ALONE = {"base": 0.3, "line": 0.9, "length": 0.0, "listed": 0.5, "listed_length": 0.1}
+ALONE = {"base": 0.3, "line": 0.9, "length": 0.0, "listed": 0.5, "listed_length": 0.1, "fluency": 0.5}
 """And those of the line recogniser's likeliest path, with no search and no second opinion."""
 
 _BEAM, _FLOOR, _WORD_TEXTS = 6, 5e-3, 4
@@ -42,6 +43,11 @@ _NEAR, _FAR = -6.0, -20.0
 _ODD_CASE = re.compile(r"[a-zа-яα-ω][A-ZА-ЯΑ-Ω]|[A-ZА-ЯΑ-Ω]{2}[a-zа-яα-ω]")
 _POINT = re.compile(r"(?<=\d)[.,](?=\d)")
 _ODD_DIGIT = re.compile(r"\d[IlO]|[IlO]\d|^[lO]$")
+
+
+class Priors(NamedTuple):
+    words: WordPrior | None
+    letters: LetterModel | None
 
 
 class SecondOpinion(NamedTuple):
@@ -80,16 +86,23 @@ def _length(text: str) -> float:
     return math.log(min(max(len(text), 1), 8))
 
 
-def alone_features(text: str, chance: float, prior: WordPrior | None) -> dict[str, float]:
+def alone_features(model: LineModel, text: str, chance: float, priors: Priors) -> dict[str, float]:
     """A misreading is seldom a listed word, and the less often the longer it is."""
-    listed = min(len(text) - 2, 6) if prior and len(text) > 2 and prior.lists(text.lower()) else 0
-    return {"base": 1, "line": log_odds(chance), "length": _length(text), "listed": listed > 0, "listed_length": listed}
+    listed = min(len(text) - 2, 6) if priors.words and len(text) > 2 and priors.words.lists(text.lower()) else 0
+    return {
+        "base": 1,
+        "line": log_odds(chance),
+        "length": _length(text),
+        "listed": listed > 0,
+        "listed_length": listed,
+        "fluency": priors.letters.fluency(model.written(text)) if priors.letters else 0,
+    }
 
 
 def candidates(
     model: LineModel,
     frames: Table,
-    prior: WordPrior | None,
+    priors: Priors,
     opinion: SecondOpinion | None = None,
     context: str | None = None,
 ) -> Candidates:
@@ -115,11 +128,14 @@ def candidates(
     columns: dict[str, ArrayLike] = {"line": np.maximum(line, _NEAR), "line_far": np.maximum(line, _FAR)}
     columns |= _by_word(texts, opinion) if opinion and texts[1:] else {}
     doubt = 1 - math.exp(np.add(line, columns.get("word", 0)).max())  # the prior can't correct what is plainly written
+    words, letters = priors
     columns |= {
         "word_best": (is_own := np.array([bool(opinion and _backs(opinion, own[0], text)) for text in texts])),
         "word_case": [[text] == own[:1] for text in texts],
         "word_sure": is_own * max(log_odds(opinion.confidence), 0) if opinion else is_own,
-        "lm": [doubt * prior.lm_score(text.lower()) if prior and text else 0 for text in texts],
+        "lm": [doubt * words.lm_score(text.lower()) if words and text else 0 for text in texts],
+        "spelling": [doubt**0.5 * letters.lm_score(model.written(t)) if letters and texts[1:] else 0 for t in texts],
+        "number": [doubt**0.5 * sum(map(str.isdigit, t)) if letters and not LETTERS.search(t) else 0 for t in texts],
         "mixed_scripts": list(map(mixes_scripts, texts)),
         "other_script": [not text.isascii() and bool(script_votes([text]).keys() - usual) for text in texts],
         "odd_case": [bool(_ODD_CASE.search(text)) for text in texts],

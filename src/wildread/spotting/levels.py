@@ -1,5 +1,6 @@
 """Gather a photo's words over the pyramid's levels, and choose among rival readings of the same text."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ from wildread.text.alphabet import UNKNOWN
 
 # Chosen on the validation sets.
 LEAST_CONFIDENCE, SURE = 0.25, 0.8
+_LEAST_DETECTED = 0.33
+"""Of a word detection. Under this, it is twice as likely to be wrong as right."""
 _TINY = 12
 """A height in pixels."""
 _LEAST_IN_A_LINE, _SETTLED = 0.05, 0.8
@@ -42,7 +45,7 @@ class Spotter:
     def add(self, level: Level) -> None:
         detections = self.add_lines(level)
         read = self._regions.read_detections(self.photo, detections, self._threads)
-        self.words = merged(self.words, [word for word in read if word.reading.confidence >= LEAST_CONFIDENCE])
+        self.words = merged(self.words, [word for word in read if word.reading.confidence >= _LEAST_DETECTED])
         self._likely_text += [detection for detection in detections if detection.score >= _SURE_KERNEL]
 
     def add_lines(self, level: Level) -> list[Detection]:
@@ -111,17 +114,20 @@ def unexplained(detections: list[Detection], sure: list[TextRegion]) -> list[Det
 
 
 def merged(words: list[PlacedWord], rivals: list[PlacedWord]) -> list[PlacedWord]:
-    """Add the words of another reading. Each must be worth more than the words that it covers."""
+    """Add the words of another reading. Each, or all that cover one word, must be worth more than what they cover."""
     if not (words and rivals):
         return words + rivals
-    neighbours, kept = Neighbours([word.region for word in words]), dict(enumerate(words))
-    for number, rival in enumerate(rivals, len(words)):
-        covered = [n for n in neighbours.near(rival.region.bounds) if overlap(words[n].region, rival.region)]
-        if rival.merit > total_merit(words[n] for n in covered):
-            for beaten in covered:
-                kept.pop(beaten, None)
-            kept[number] = rival
-    return list(kept.values())
+    near, over = Neighbours([word.region for word in words]).near, defaultdict[int, list[int]](list)
+    covered = [{n for n in near(each.region.bounds) if overlap(words[n].region, each.region)} for each in rivals]
+    for number, word in ((number, word) for number, own in enumerate(covered) for word in own):
+        over[word].append(number)
+    beaten = set[int]()
+    for group in [*([number] for number in range(len(rivals))), *over.values()]:
+        against = {word for number in group for word in covered[number]}
+        if total_merit(rivals[n] for n in group) > total_merit(words[n] for n in against):
+            beaten |= against
+    kept = [word for number, word in enumerate(words) if number not in beaten]
+    return kept + [rival for rival, own in zip(rivals, covered, strict=True) if own <= beaten]
 
 
 def overlap(one: TextRegion, other: TextRegion) -> bool:

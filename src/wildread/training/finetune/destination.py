@@ -7,7 +7,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wildread.errors import ModelError
-from wildread.modelzoo.folder import CARD, CONFIG, PARTS, SHIPPED, WEIGHTS, WORDS, ModelFolder, check_name_is_free
+from wildread.modelzoo.folder import (
+    CARD,
+    CONFIG,
+    LETTERS,
+    PARTS,
+    SHIPPED,
+    WEIGHTS,
+    WORDS,
+    ModelFolder,
+    check_name_is_free,
+)
 
 
 def check_destination(out: Path, overwrite: bool) -> None:
@@ -48,7 +58,7 @@ def _strangers(folder: Path) -> set[str]:
         return names
     parts = {part for part in PARTS if (folder / part / CONFIG).is_file()}
     within = {f"{part}/{name}" for part in parts for name in _strangers(folder / part)}
-    return names - {CONFIG, WEIGHTS, WORDS, CARD, *ModelFolder(folder).graphs.values(), *parts} | within
+    return names - {CONFIG, WEIGHTS, WORDS, LETTERS, CARD, *ModelFolder(folder).graphs.values(), *parts} | within
 
 
 def drafts_of(out: Path) -> list[Path]:
