@@ -27,8 +27,9 @@ def film(path, frames, times=None, codec="libx264", form=None, options=None, pre
     """At 10 frames a second, or at `times` in milliseconds."""
     with av.open(str(path), "w", form, options or {}) as container:
         stream = container.add_stream(codec, 25 if times else 10)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.bit_rate, stream.thread_count = 1_000_000, 1
+        context = stream.codec_context
+        context.height, context.width = frames[0].shape[:2]
+        context.bit_rate, context.thread_count = 1_000_000, 1
         if times:
             stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
         prepare(stream)

@@ -94,9 +94,14 @@ class Attacker:
         """None where the reader runs no network, as on a blank crop."""
         if not (crop := text_crop(now.pixels)):
             return None
-        first, second = self.reader.cascade.model, self.reader.recogniser
-        outputs = hypotheses.outputs if words and (hypotheses := second.recognise([now.pixels])[0]) else []
-        crop = outputs[0].crop if outputs else crop  # the right way up
+        cascade, line, hypotheses = self.reader.cascade, None, None
+        first, second = cascade.model, self.reader.recogniser
+        if words and isinstance(cascade, CascadeRecogniser):
+            ((line, hypotheses),) = cascade.second_opinions([now.pixels], [cascade.model.read(crop)])
+        elif words:
+            (hypotheses,) = second.recognise([now.pixels])
+        outputs = hypotheses.outputs if hypotheses else []
+        crop = line.crop if line else outputs[0].crop if outputs else crop  # the right way up
         views: list[_View] = [(second.model, output) for output in outputs]
         views += [(first, first.run([crop])[0])] if self.line_loss else []
 

@@ -175,12 +175,11 @@ def _on_crops(cascade: CascadeRecogniser, labels: ValidationSet) -> Iterator[_At
         if cascade.is_a_line(line):
             continue
         is_right = _same_as(label, lambda text: labels.protocol.normalise(text).lower())
-        hypotheses = None if cascade.lines.sure_chance(line.spans, "crop") else cascade.words.recognise([image])[0]
-        weighed = cascade.candidates(line, hypotheses) if hypotheses else None
+        sure = cascade.lines.sure_chance(line.spans, "crop")
+        clearest, hypotheses = (None, None) if sure else cascade.second_opinions([image], [line])[0]
+        weighed = cascade.candidates(clearest, hypotheses) if clearest and hypotheses else None
         is_real_word = not labels.synthetic and labels.protocol is Protocol.P36
-        yield _Attempt(
-            line.text, cascade.lines.own_features(line.spans), is_right, weighed and weighed[1], is_real_word
-        )
+        yield _Attempt(line.text, cascade.lines.own_features(line.spans), is_right, weighed, is_real_word)
 
 
 def _same_as(label: str, plain: Callable[[str], str]) -> Callable[[str], bool]:

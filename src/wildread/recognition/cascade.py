@@ -1,10 +1,11 @@
 """Cheap first: the line recogniser reads every crop, and the paper's network those that it leaves in doubt."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Orientation, Pixels
 from wildread.logistic import as_confidence, logistic
 from wildread.parallel import in_turn
@@ -14,6 +15,7 @@ from wildread.recognition.decoder import Decoder, Hypotheses
 from wildread.recognition.line_model import LineOutput
 from wildread.recognition.line_recogniser import LineRecogniser, legibility, sure_words
 from wildread.recognition.line_words import LineWord, chars_of, word_inks
+from wildread.recognition.model import ModelOutput
 from wildread.recognition.recogniser import TextRecogniser, outline_of, reading_of, text_crop
 from wildread.recognition.weighing import Candidates, SecondOpinion
 from wildread.results import Alternative, Reading
@@ -23,7 +25,7 @@ from wildread.text.constraints import Constraint
 
 _NARROWEST, _LONG, _MANY_WORDS = 0.5, 7, 3
 """A crop under the first width, in heights, is no upright line. One past the second, or of many words, is a line."""
-_LEGIBLE_LINE, _LEGIBLE_CROP, _LEGIBLE_UPRIGHT = 0.7, 0.6, 0.85
+_LEGIBLE_LINE, _LEGIBLE_CROP, _LEGIBLE_UPRIGHT, _PLAIN_TO_SEE = 0.7, 0.6, 0.85, 0.9
 
 
 class CascadeRecogniser:
@@ -41,7 +43,7 @@ class CascadeRecogniser:
 
     @in_turn()
     def read(self, images: Sequence[Pixels], constraint: Constraint | None = None) -> list[Reading]:
-        """Three rounds: the line recogniser, second opinions on the words of lines, and on whole crops."""
+        """In rounds: the line recogniser, second opinions on the words of lines, and on whole crops."""
         passes = self.first_pass(images)
         # A tuned word recogniser has learnt far more of its user's text than the line recogniser has.
         trusted = {n: line for n, (line, _) in passes.items() if not self.words.expects(line.text)}
@@ -52,9 +54,10 @@ class CascadeRecogniser:
                 words[n] = sure_words(line.spans, chance)
         readings = {n: self._from_line(images[n], *passes[n], words[n], constraint) for n in words}
         rest = [n for n in range(len(images)) if n not in words]
-        upright = {place for place, n in enumerate(rest) if n in passes and _plainly_upright(passes[n][0])}
-        for n, hypotheses in zip(rest, self.words.recognise([images[n] for n in rest], upright), strict=True):
-            readings[n] = self._weighed(images[n], passes[n][0] if n in passes else None, hypotheses, constraint)
+        opinions = self.second_opinions(
+            [images[n] for n in rest], [passes[n][0] if n in passes else None for n in rest]
+        )
+        readings |= {n: self._weighed(images[n], *each, constraint) for n, each in zip(rest, opinions, strict=True)}
         return [readings[n] for n in range(len(images))]
 
     def first_pass(self, images: Sequence[Pixels]) -> dict[int, tuple[LineOutput, int]]:
@@ -71,26 +74,46 @@ class CascadeRecogniser:
         wordy = len(line.spans) >= _MANY_WORDS and len(line.text) >= 3 * len(line.spans)  # and not one spaced-out word
         return (long or wordy) and legibility(line) >= _LEGIBLE_LINE
 
-    def candidates(self, line: LineOutput | None, hypotheses: Hypotheses) -> tuple[LineOutput, Candidates] | None:
-        """None where the line recogniser has nothing to say: of stacked letters, two rows or what it can't read."""
-        first = hypotheses.outputs[0]
-        if first.cells[0][0] is not first.cells[-1][0] or first.orientation.argmax() == Orientation.STACKED:
-            return None
-        line = line if line and not hypotheses.angle else self.model.read(first.crop)
-        if not line.spans or (legibility(line) < _LEGIBLE_CROP and not _surely_unknown(line)):
-            return None
-        chance = logistic(confidence.features(hypotheses), self.words.calibration)
-        opinion = SecondOpinion(self.words.decoder, hypotheses, chance)
-        frames = self.model.frames_of(line, line.spans)
-        return line, weighing.candidates(self.model, frames, self.lines.priors, opinion)
+    def second_opinions(
+        self, images: Sequence[Pixels], lines: Sequence[LineOutput | None]
+    ) -> list[tuple[LineOutput | None, Hypotheses | None]]:
+        """For each image, the line recogniser's clearest output, and what the paper's network makes of it.
+
+        That network finds how the text is turned and bent, so the line recogniser may then get a straight view.
+        It gives None where it has nothing to say: of stacked letters, two rows or what it can't read.
+        """
+        results = self.words.recognise(images, {n for n, line in enumerate(lines) if line and _plainly_upright(line)})
+        rows = {n: each for n, each in enumerate(results) if each and _is_one_row(each.outputs[0])}
+        best = {n: line for n, each in rows.items() if (line := lines[n]) and not each.angle}
+        views = [(n, view) for n, each in rows.items() for view in self._views(best.get(n), each)]
+        for (n, _), line in zip(views, self.model.read_all([view for _, view in views]), strict=True):
+            best[n] = max(best.get(n, line), line, key=legibility)
+        legible = {n: line for n, line in best.items() if legibility(line) >= _LEGIBLE_CROP or _surely_unknown(line)}
+        return [(legible.get(n), each) for n, each in enumerate(results)]
+
+    def _views(self, line: LineOutput | None, hypotheses: Hypotheses) -> Iterator[Crop]:
+        first, *later = hypotheses.outputs
+        if not line:
+            yield first.crop
+        if first.band is None or (line and legibility(line) >= _PLAIN_TO_SEE):
+            return
+        prior = self.lines.priors.words
+        if not (prior and prior.lists(hypotheses.ranked[0].text) and self._chance(hypotheses) >= _PLAIN_TO_SEE):
+            yield later[0].crop if later else self.words.decoder.next_view([first])
+
+    def _chance(self, hypotheses: Hypotheses) -> float:
+        return logistic(confidence.features(hypotheses), self.words.calibration)
+
+    def candidates(self, line: LineOutput, hypotheses: Hypotheses) -> Candidates:
+        opinion = SecondOpinion(self.words.decoder, hypotheses, self._chance(hypotheses))
+        return weighing.candidates(self.model, self.model.frames_of(line, line.spans), self.lines.priors, opinion)
 
     def _weighed(
         self, pixels: Pixels, line: LineOutput | None, hypotheses: Hypotheses | None, constraint: Constraint | None
     ) -> Reading:
-        if not hypotheses or not (weighed := self.candidates(line, hypotheses)):
+        if not (line and hypotheses):
             return self.words.reading(pixels, hypotheses, constraint)
-        (line, candidates), model = weighed, self.words.model
-        best, *others = self.lines.answers(candidates, "crop")
+        (best, *others), model = self.lines.answers(self.candidates(line, hypotheses), "crop"), self.words.model
         if model.case.fold(self.model.written(best.text)) != hypotheses.ranked[0].text:
             words = self.lines.words_of(line, line.spans, best, [])
             return self._from_line(pixels, line, hypotheses.angle, words, constraint, others)
@@ -120,7 +143,7 @@ class CascadeRecogniser:
             return self._constrained(pixels, line, angle, Alternative(text, chance), constraint)
         edges = [edge for ink in word_inks(line, words) for edge in ink.edges]
         chances = [each for word in words for each in (*word.chances, word.confidence)][:-1]
-        chars = partial(chars_of, LineWord(text, chance, [], chances, []), line.crop.region, edges)
+        chars = partial(chars_of, LineWord(text, chance, [], chances, []), line.crop.regions, edges)
         return revised(Reading(text, chance, outline_of(pixels, angle), angle, [], others), chars)
 
     def _constrained(
@@ -138,6 +161,10 @@ class CascadeRecogniser:
 
 
 CropRecogniser = TextRecogniser | CascadeRecogniser
+
+
+def _is_one_row(output: ModelOutput) -> bool:
+    return output.cells[0][0] is output.cells[-1][0] and bool(output.orientation.argmax() != Orientation.STACKED)
 
 
 def _plainly_upright(line: LineOutput) -> bool:

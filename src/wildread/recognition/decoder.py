@@ -91,7 +91,7 @@ class Decoder:
         unsure = [n for n, each in enumerate(results) if each.searched and outputs[n].slots is not None]  # not stitched
         for settled in self.config.settled:
             unsure = [n for n in unsure if self._certainty(results[n]) < settled]
-            views = self.model.run([self._next_view(results[n].outputs) for n in unsure])
+            views = self.model.run([self.next_view(results[n].outputs) for n in unsure])
             for n, view in zip(unsure, views, strict=True):
                 texts = [hypothesis.text for hypothesis in results[n].ranked[: self.config.beam]] + self._propose(view)
                 all_views = [*results[n].outputs, view]
@@ -110,7 +110,7 @@ class Decoder:
             return hypotheses
         return Hypotheses(self.rank([output], [first.text, "", *self._propose(output)]), [output], searched=True)
 
-    def _next_view(self, outputs: list[ModelOutput]) -> Crop:
+    def next_view(self, outputs: list[ModelOutput]) -> Crop:
         """Rectified along the band of the last view. Every other view is a negative."""
         last = outputs[-1]
         fiducials = _LEVEL if last.band is None or outputs[0].orientation.argmax() == Orientation.STACKED else last.band

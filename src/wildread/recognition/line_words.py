@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wildread.imaging.crop import place_through
 from wildread.imaging.lines import FRAME_WIDTH, LINE_HEIGHT, MARGIN
 from wildread.imaging.region import TextRegion, polygon_of
 from wildread.recognition.line_model import LineOutput
@@ -72,9 +73,11 @@ def _parting(amounts: bytes, start: int, stop: int) -> int:
     return start + between.index(run) + len(run) // 2
 
 
-def chars_of(word: LineWord, region: TextRegion, edges: list[float], top: float = 0, bottom: float = 1) -> list[Char]:
-    """Between `edges`, in shares of the line's region. A character is right at least as often as its word."""
-    tops, bottoms = (polygon_of(region.place([(edge, down) for edge in edges])) for down in (top, bottom))
+def chars_of(
+    word: LineWord, regions: list[TextRegion], edges: list[float], top: float = 0, bottom: float = 1
+) -> list[Char]:
+    """Between `edges`, in shares of the crop that has these `regions`. A character is as sure as its word at least."""
+    tops, bottoms = (polygon_of(place_through(regions, [(edge, down) for edge in edges])) for down in (top, bottom))
     return [
         Char(character, round(max(chance, word.confidence), 4), [tops[n], tops[n + 1], bottoms[n + 1], bottoms[n]])
         for n, (character, chance) in enumerate(zip(word.text, word.chances, strict=True))

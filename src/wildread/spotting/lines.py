@@ -134,7 +134,7 @@ class RegionLineRecogniser:
             features.append(shared | {"reading": log_odds(word.confidence)})
             share = 1 if UNKNOWN in word.text else logistic(features[-1], weights) / word.confidence
             reading = Reading(word.text, word.confidence, polygon_of(tight.outline), 0, [], word.alternatives)
-            reading = revised(reading, partial(chars_of, word, line.crop.region, ink.edges, top, bottom))
+            reading = revised(reading, partial(chars_of, word, line.crop.regions, ink.edges, top, bottom))
             placed.append(PlacedWord(region, reading).doubted(share))
         return ReadLine(detection.region, is_print, placed, features)
 

@@ -105,7 +105,7 @@ class TextSampler:
             self.date: 1.5, self.code: 7, self.repeat: 1.5, self.lone: 3, self.address: 1, self.jumble: 1.5,
         }  # fmt: skip
         if european:
-            kinds |= {self.european_word: 30, self.amount: 6, self.with_unknown_glyph: 1.5}
+            kinds |= {self.european_word: 45, self.amount: 7, self.with_unknown_glyph: 7}
         self._kinds, self._cumulative = list(kinds), list(itertools.accumulate(kinds.values()))
 
     def token(self) -> str:

@@ -24,10 +24,10 @@ from wildread.training.recipe import DataSettings
 from wildread.training.tasks.recognition.real import RealCrops
 
 _SCENE_KINDS: dict[str, float] = {
-    "word": 44, "phrase": 9, "dots": 4, "display": 20, "plate": 15, "two_rows": 3, "stacked": 2, "turned": 4,
+    "word": 66, "phrase": 10, "dots": 4, "display": 20, "plate": 15, "two_rows": 3, "stacked": 2, "turned": 4,
     "texture": 9, "foreign": 3,
 }  # fmt: skip
-_SCENE_SHARE = 0.3
+_SCENE_SHARE = 0.38
 """Of the synthetic samples. They are short, so they have far fewer of the pixels."""
 _POOL, _CUTS = 2000, 2
 """Making a sample costs as much as learning from it, so each is cut out twice, and waits in a pool that mixes them."""
