@@ -13,7 +13,7 @@ from wildread.export.calibration import fit_choice
 from wildread.imaging.lines import FRAME_WIDTH, MARGIN, prepare_line
 from wildread.modelzoo.presets import LINES
 from wildread.recognition.line_model import LineModel
-from wildread.recognition.weighing import CHOICE, candidates
+from wildread.recognition.weighing import CHOICE, Priors, candidates
 from wildread.text.ctc import best_path, log_likelihoods
 from wildread.training.tasks.lines.batches import ROW_WIDTH, LineBatch, line_batches, line_losses
 from wildread.training.tasks.lines.data import LineSample
@@ -60,13 +60,13 @@ def test_a_words_quick_chance_is_near_its_exact_probability():
 
 
 def test_a_word_keeps_to_one_script():
-    weighed = candidates(MODEL, frames_of("д", "o", "л", {"r": 0.7, "г": 0.3}), None)
+    weighed = candidates(MODEL, frames_of("д", "o", "л", {"r": 0.7, "г": 0.3}), Priors(None, None))
     assert MODEL.written(weighed.texts[weighed.posteriors(CHOICE).argmax()]) == "долг"
 
 
 def test_barred_letters_are_never_read_and_leave_their_doubt():
     frames = LineModel(None, LINES, "abc").probabilities(np.log(frames_of({"ą": 0.8, "a": 0.2}, "5")))
-    weighed = candidates(MODEL, frames, None)
+    weighed = candidates(MODEL, frames, Priors(None, None))
     assert weighed.texts[0] == "a5" and math.exp(weighed.features[0, 0]) == pytest.approx(0.2)
 
 

@@ -19,6 +19,7 @@ from PIL import Image, ImageFile, PngImagePlugin, TiffImagePlugin
 from wildread import ImageError
 from wildread.errors import NotAnImageError
 from wildread.imaging.load import load_image, load_picture
+from wildread.sources.document import open_document
 
 CLEAN = draw("Market 42")
 UNDO_EXIF = {2: 0, 3: 3, 4: 1, 5: 5, 6: 2, 7: 6, 8: 4}  # orientation: the transpose that a camera stored
@@ -126,13 +127,22 @@ def test_the_size_limit_is_ours_and_pillows_is_left_alone(monkeypatch):
     assert Image.MAX_IMAGE_PIXELS == 100
 
 
-@pytest.mark.parametrize("form", ["JPEG", "PNG", "TIFF", "BMP"])
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "TIFF", "BMP", "WEBP"])
 def test_pillows_guard_stays_on_for_the_rest_of_the_program(monkeypatch, form):
     data, seen, real = encode(CLEAN, form), [], ImageFile.ImageFile.load
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     monkeypatch.setattr(ImageFile.ImageFile, "load", lambda image: seen.append(Image.MAX_IMAGE_PIXELS) or real(image))
     assert_like_clean(load_image(data), tolerance=4)
     assert set(seen) == {100}
+    with pytest.raises(Image.DecompressionBombError):
+        Image.open(io.BytesIO(data))
+
+
+def test_pillows_guard_stops_no_page_of_a_tiff(monkeypatch):
+    data = encode(CLEAN, "TIFF", save_all=True, append_images=[CLEAN], compression="tiff_lzw")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with open_document(data) as document:
+        assert_like_clean(document.pixels(2))
 
 
 @pytest.mark.parametrize("installed", [None, "1.6.0"])

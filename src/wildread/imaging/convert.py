@@ -67,8 +67,6 @@ def _prepare_tiff(image: TiffImagePlugin.TiffImageFile) -> None:
     # Pillow applies its own, lower size guard to a TIFF only if it has to allocate the frame.
     image.im = Image.new(image.mode, (image.tag_v2[_WIDTH], image.tag_v2[_HEIGHT]), None).im
     # It also parses the metadata as it decodes, and fails on any that is oddly typed.
-    if not isinstance(image.info.get("xmp", b""), bytes):
-        del image.info["xmp"]
     for directory in TiffTags.TAGS_V2_GROUPS:
         with suppress(KeyError):
             del image.getexif()[directory]

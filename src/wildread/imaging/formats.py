@@ -5,11 +5,13 @@ import io
 import re
 import struct
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import BinaryIO
 
-from PIL import Image, ImageFile
+from PIL import Image, ImageFile, TiffImagePlugin
 
 from wildread.errors import ImageError, NotAnImageError, needing_extra
+from wildread.imaging.size_guard import unguarded
 
 _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
@@ -35,13 +37,27 @@ _VIDEO_SIGNATURES = {
     "hevc": rb"\0\0\0?\x01[\x40\x46]\x01",
 }
 """By FFmpeg's names for their demuxers. None is a playlist, or any other format that names further files."""
-_PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "GIF": "Gif", "BMP": "Bmp", "WEBP": "WebP", "TIFF": "Tiff", "AVIF": "Avif"}
+_PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "GIF": "Gif", "BMP": "Bmp", "WEBP": "WebP", "AVIF": "Avif"}
 _NOT_AN_IMAGE = "not a JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF or HEIC image, or damaged at its start"
 _OLDEST_SAFE_HEIF = (1, 7)
 
 _SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101
 _PNG_PICTURE_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"eXIf")
+_JPEG_START = b"\xff\xd8\xff\xe0\0\x10JFIF\0\1\1\1\0H\0H\0\0"
+"""It states a resolution. Without one, Pillow looks in the EXIF, and fails on any that is oddly typed."""
 _JPEG_END, _JPEG_FILLER = b"\xff\xd9", b"\x5a\xa7\x3c\xd1" * 16
+
+
+class _Tiff(TiffImagePlugin.TiffImageFile):
+    def seek(self, frame: int) -> None:
+        with unguarded():
+            super().seek(frame)
+
+    def getexif(self) -> Image.Exif:
+        """Pillow calls this for each page, and fails on XMP that is oddly typed."""
+        if not isinstance(self.info.get("xmp", b""), bytes):
+            self.info["xmp"] = b""
+        return super().getexif()
 
 
 def file_format(file: BinaryIO) -> str | None:
@@ -62,11 +78,7 @@ def _by_signature(file: BinaryIO, signatures: dict[str, bytes]) -> str | None:
 
 
 def open_image(file: BinaryIO) -> ImageFile.ImageFile:
-    """Read the header, and no pixels yet.
-
-    `Image.open` would apply Pillow's size guard, which is lower than our limit. That guard is global and protects the
-    rest of the program, so it stays as it is, and the format's plugin is called directly.
-    """
+    """Read the header, and no pixels yet. `to_pixels` checks the size."""
     match name := file_format(file):
         case None if video_format(file):
             raise NotAnImageError("it is a video; read it with `Reader.read_video` or `wildread read`")
@@ -75,15 +87,20 @@ def open_image(file: BinaryIO) -> ImageFile.ImageFile:
         case "PDF":
             raise ImageError("it is a PDF; read its pages with `Reader.read_pages`")
         case "HEIC":
-            opener = _heif_opener()
+            opener: Callable[[BinaryIO, str], ImageFile.ImageFile] = _heif_opener()
+        case "TIFF":
+            opener = _Tiff
         case _:
             importlib.import_module(f"PIL.{_PLUGINS[name]}ImagePlugin")
             opener = Image.OPEN[name][0]
     try:
-        return opener(file, "")
+        with nullcontext() if name == "GIF" else unguarded():  # opening a GIF may fill a frame
+            return opener(file, "")
     except (SyntaxError, ValueError) as error:
         if name == "PNG" and (bare := _png_without_metadata(file)):
             return open_image(bare)
+        if name == "JPEG" and not file.seek(0) and not (data := file.read()).startswith(_JPEG_START):
+            return open_image(io.BytesIO(_JPEG_START + data[2:]))
         raise NotAnImageError(_NOT_AN_IMAGE) from error
 
 
@@ -101,7 +118,9 @@ def page_frames(image: Image.Image) -> list[int]:
     if image.format != "TIFF":
         return [image.tell()]
     current, pages = image.tell(), []
-    for frame in range(getattr(image, "n_frames", 1)):
+    with unguarded():
+        count = getattr(image, "n_frames", 1)
+    for frame in range(count):
         image.seek(frame)
         if not getattr(image, "tag_v2", {}).get(_SUBFILE_TYPE, 0) & _THUMBNAIL_OR_MASK:
             pages.append(frame)
