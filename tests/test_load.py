@@ -127,7 +127,7 @@ def test_the_size_limit_is_ours_and_pillows_is_left_alone(monkeypatch):
     assert Image.MAX_IMAGE_PIXELS == 100
 
 
-@pytest.mark.parametrize("form", ["JPEG", "PNG", "TIFF", "BMP", "WEBP"])
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "TIFF", "BMP"])
 def test_pillows_guard_stays_on_for_the_rest_of_the_program(monkeypatch, form):
     data, seen, real = encode(CLEAN, form), [], ImageFile.ImageFile.load
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)

@@ -16,7 +16,7 @@ from wildread.files import replacing
 from wildread.modelzoo.folder import LINES, locate
 
 FORMAT = 1
-_MODEL_FILES = (".onnx", ".json", ".gz", ".safetensors")
+_MODEL_FILES = (".onnx", ".json", ".gz", ".npy", ".safetensors")
 _LONGEST_SHOWN = 100
 
 

@@ -26,7 +26,7 @@ Threads = Annotated[
     Option(min=1, help="Images to read at once.", show_default="the usable cores", rich_help_panel=_MODEL),
 ]
 Device = Annotated[str, Option(help="cpu, or a torch device such as cuda.", rich_help_panel=_MODEL)]
-Prior = Annotated[bool, Option(help="Favour common English words when unsure.", rich_help_panel=_MODEL)]
+Prior = Annotated[bool, Option(help="Favour common words and usual spellings when unsure.", rich_help_panel=_MODEL)]
 Rotate = Annotated[bool, Option(help="Read text turned by 90°, 180° or 270°.", rich_help_panel=_MODEL)]
 Languages = Annotated[
     str | None,

@@ -36,6 +36,10 @@ _ASK_UNDER = 0.985
 """While fitting, by the unfitted confidence."""
 _HAND_OVER_MAY_COST = {"line": 0.08, "crop": 0.0}
 """In points of accuracy, against asking for a second opinion on all that is not sure."""
+_LETTER_TERMS = f"""\
+The letter model (`{LETTERS}`) is a hashed table of the chances of runs of up to five letters. It was counted over the
+text of the shipped line recogniser's synthetic pages, which comes from wordfreq and from Debian's packages.\
+"""
 
 
 class _Attempt(NamedTuple):
@@ -104,6 +108,7 @@ class LineExporter(Exporter):
             "- How it shares the work with a recogniser was fitted with the shipped `vst`.\n"
             "- Letters of several scripts that look the same share one of these classes, and the last class stands "
             f"for any other glyph:\n\n```\n{self.config.characters}\n```",
+            _LETTER_TERMS if self.base.letter_model() else "",
         )
 
 

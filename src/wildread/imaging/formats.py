@@ -94,7 +94,7 @@ def open_image(file: BinaryIO) -> ImageFile.ImageFile:
             importlib.import_module(f"PIL.{_PLUGINS[name]}ImagePlugin")
             opener = Image.OPEN[name][0]
     try:
-        with nullcontext() if name == "GIF" else unguarded():  # opening a GIF may fill a frame
+        with nullcontext() if name in ("GIF", "WEBP") else unguarded():  # these two may allocate a frame at once
             return opener(file, "")
     except (SyntaxError, ValueError) as error:
         if name == "PNG" and (bare := _png_without_metadata(file)):

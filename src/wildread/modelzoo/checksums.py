@@ -8,7 +8,7 @@ from typing import Any
 
 CONFIG = "config.json"
 _CHECKED_SETTINGS = ("network", "graphs", "calibration")
-_CHECKED_FILES = ("*.onnx", "*.safetensors", "*.tsv.gz", "*.npy")
+CHECKED_FILES = ("*.onnx", "*.safetensors", "*.tsv.gz", "*.npy")
 
 
 def of_file(path: Path) -> str:
@@ -25,7 +25,7 @@ def write_checksums(folder: str | Path, config: Mapping[str, Any] | None = None)
     """Write `config`, or the folder's own again, with checksums of the folder as it is now."""
     folder = Path(folder)
     config = config or json.loads((folder / CONFIG).read_bytes())
-    files = sorted(path for pattern in _CHECKED_FILES for path in folder.glob(pattern))
+    files = sorted(path for pattern in CHECKED_FILES for path in folder.glob(pattern))
     checksums = {CONFIG: of_settings(config), **{path.name: of_file(path) for path in files}}
     text = json.dumps({**config, "checksums": checksums}, indent=1, ensure_ascii=False)
     (folder / CONFIG).write_text(text + "\n", "utf-8")

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from wildread.errors import ModelError, needing_extra
 from wildread.files import replacing
-from wildread.modelzoo.checksums import CONFIG
+from wildread.modelzoo.checksums import CHECKED_FILES, CONFIG
 
 log = logging.getLogger(__name__)
 
 _PREFIX = "hf://"
 _PATIENCE_SECONDS = 10
 _ID = re.compile(r"([A-Za-z0-9][\w-]*)/(\w[\w.-]*)(?:@(?!.*\.\.)(\w[\w./-]*))?", re.ASCII)
-_FILES = ["*.json", "*.onnx", "*.safetensors", "*.tsv.gz", "README.md"]
+_FILES = ["*.json", *CHECKED_FILES, "README.md"]
 _FILE_ENDINGS = (".json", ".onnx", ".safetensors", ".pt", ".toml", ".zip")
 
 
