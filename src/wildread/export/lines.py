@@ -34,7 +34,7 @@ _BONUSES = 0, 0.5, 1, 1.5
 _HAND_OVERS = 0.8, 0.83, 0.86, 0.88, 0.9, 0.92, 0.94, 0.96, 0.98
 _ASK_UNDER = 0.985
 """While fitting, by the unfitted confidence."""
-_HAND_OVER_MAY_COST = {"line": 0.08, "crop": 0.0}
+_HAND_OVER_MAY_COST = 0.08
 """In points of accuracy, against asking for a second opinion on all that is not sure."""
 _LETTER_TERMS = f"""\
 The letter model (`{LETTERS}`) is a hashed table of the chances of runs of up to five letters. It was counted over the
@@ -141,7 +141,7 @@ def _fit(lines: LineRecogniser, fitted: dict[str, dict[str, float]], mode: str, 
         chance = logistic(each.features, alone) if each.features else 0
         gains[each.is_real_word].append((chance, each.is_right(text) - each.is_right(each.text)))
         trials += [(chance, Trial(features, each.is_right(text)))] * bool(text)
-    may_lose = _HAND_OVER_MAY_COST[mode] / 100 * len(tried)
+    may_lose = _HAND_OVER_MAY_COST / 100 * len(tried)
     least = fitted["hand_over"][mode] = max(_hand_over(each, may_lose) for each in gains)
     fitted[mode] = fit_confidence((trial for chance, trial in trials if chance < least), weighing.CONFIDENCE)
 

@@ -129,18 +129,19 @@ def candidates(
     columns |= _by_word(texts, opinion) if opinion and texts[1:] else {}
     doubt = 1 - math.exp(np.add(line, columns.get("word", 0)).max())  # the prior can't correct what is plainly written
     words, letters = priors
+    lone = not (context or texts[0][1:])  # it has no spelling, and no neighbour to tell an O from a 0 by
     columns |= {
         "word_best": (is_own := np.array([bool(opinion and _backs(opinion, own[0], text)) for text in texts])),
         "word_case": [[text] == own[:1] for text in texts],
         "word_sure": is_own * max(log_odds(opinion.confidence), 0) if opinion else is_own,
         "lm": [doubt * words.lm_score(text.lower()) if words and text else 0 for text in texts],
-        "spelling": [doubt**0.5 * letters.lm_score(model.written(t)) if letters and texts[1:] else 0 for t in texts],
+        "spelling": [doubt**0.5 * letters.lm_score(model.written(t)) if letters and not lone else 0 for t in texts],
         "number": [doubt**0.5 * sum(map(str.isdigit, t)) if letters and not LETTERS.search(t) else 0 for t in texts],
         "mixed_scripts": list(map(mixes_scripts, texts)),
         "other_script": [not text.isascii() and bool(script_votes([text]).keys() - usual) for text in texts],
         "odd_case": [bool(_ODD_CASE.search(text)) for text in texts],
         "odd_digit": [bool(_ODD_DIGIT.search(text)) for text in texts],
-        "line_sure": [max(log_odds(math.exp(each)), 0) for each in line.tolist()],
+        "line_sure": [0 if lone else max(log_odds(math.exp(each)), 0) for each in line.tolist()],
         "unknown": [UNKNOWN in text for text in texts],
     }
     features = np.array([columns.get(name, [0] * len(texts)) for name in CHOICE], float).T

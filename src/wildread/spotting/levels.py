@@ -135,4 +135,5 @@ def overlap(one: TextRegion, other: TextRegion) -> bool:
     (left, top, right, bottom), box = one.bounds, other.bounds
     if left > box[2] or top > box[3] or right < box[0] or bottom < box[1]:
         return False
-    return any(a.contains(b.place(_MIDDLE_LINE)).sum() > 2 for a, b in ((one, other), (other, one)))
+    short, long = (one, other) if one.length < other.length else (other, one)
+    return any(a.contains(b.place(_MIDDLE_LINE)).sum() > 2 for a, b in ((long, short), (short, long)))

@@ -34,7 +34,8 @@ _LEVEL = 1.15
 """A line is level if its upright box is no more than this many times as high."""
 _WIDEST_BREAK = 0.7
 """In heights. A narrower gap in a line's kernel may be within a word."""
-_LEGIBLE, _LEGIBLE_PRINT, _LEGIBLE_ALONE, _PLAIN = 0.9, 0.7, 0.97, 0.3
+_LEGIBLE_PRINT, _LEGIBLE_BUSY, _LEGIBLE, _LEGIBLE_ALONE, _PLAIN = 0.7, 0.8, 0.9, 0.97, 0.3
+"""The least legibility of a line: on plain ground, on a page without that, in a street, and of one word there."""
 _LEGIBLE_SIGN = 0.4
 """One or two characters in print may be plain to see, and yet be either of two that look alike."""
 _LEAST_SCENE_SCORE, _SHORTEST_SCENE = 0.7, 4
@@ -145,9 +146,10 @@ def _if_legible(detection: Detection, line: LineOutput, rotation: int, on_a_page
     if score < (_LEGIBLE_PRINT if line.text[2:] else _LEGIBLE_SIGN) or 2 * len(known) < len(line.spans):
         return None
     plain = plainness(line.crop.pixels)
-    is_print = on_a_page or plain > _PLAIN
-    if not is_print and score < (_LEGIBLE if len(line.spans) > 1 else _LEGIBLE_ALONE):
+    in_a_street = _LEGIBLE if len(line.spans) > 1 else _LEGIBLE_ALONE
+    if plain <= _PLAIN and score < (_LEGIBLE_BUSY * bool(line.text[2:]) if on_a_page else in_a_street):
         return None
+    is_print = on_a_page or plain > _PLAIN
     return _Legible(detection._replace(region=detection.region.turned(rotation)), line, plain, is_print)
 
 

@@ -290,10 +290,12 @@ class TextSampler:
         return "".join(rng.choice(pools.get(c, c)) for c in form)
 
     def display(self) -> str:
+        """Half of the numbers have no point, or a model would guess one wherever it can't see."""
         rng = self.rng
-        decimal = f"{self._digits(1, rng.choice([2, 2, 2, 4]))}.{self._digits(1, rng.choice([1, 1, 2]))}"
+        parts = self._digits(1, rng.choice([2, 2, 2, 4])), self._digits(1, rng.choice([1, 1, 2]))
+        number = rng.choice([".", ""]).join(parts)
         clock = f"{rng.randrange(24)}:{rng.randrange(60):02}"
-        return rng.choice([self._digits(1, 3), self._digits(2, 7), decimal, decimal, decimal, clock, f"-{decimal}"])
+        return rng.choice([self._digits(1, 7), *[number] * 7, clock, f"-{number}"])
 
 
 def _upper(text: str) -> str:
