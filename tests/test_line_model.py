@@ -11,6 +11,7 @@ from helpers import draw
 from wildread.data.rng import Rng
 from wildread.export.calibration import fit_choice
 from wildread.imaging.lines import FRAME_WIDTH, MARGIN, prepare_line
+from wildread.modelzoo.folder import ModelFolder
 from wildread.modelzoo.presets import LINES
 from wildread.recognition.line_model import LineModel
 from wildread.recognition.weighing import CHOICE, Priors, candidates
@@ -115,3 +116,7 @@ def test_a_label_is_forgiven_only_what_its_set_leaves_out(label, flags, free):
 def test_the_stages_must_make_a_frame_of_four_columns():
     with pytest.raises(ValueError, match="multiply to 4"):
         replace(LINES, stages=(LINES.stages[0],) * 3)
+
+
+def test_the_preset_is_the_shipped_network():
+    assert ModelFolder("lines").network == LINES

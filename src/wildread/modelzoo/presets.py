@@ -50,7 +50,7 @@ DETECTOR = DetectorConfig(down=((16, 0), (32, 0), (48, 1), (80, 1), (112, 1)), u
 
 LINES = LineConfig(
     characters=EUROPEAN_CLASSES,
-    stages=(Stage(32, 4, 4, 0), Stage(32, 1, 1, 0), Stage(64, 2, 1, 1)),
+    stages=(Stage(32, 4, 4, 0), Stage(32, 1, 1, 1), Stage(64, 2, 1, 2)),
     width=160,
-    dilations=(1, 2, 4, 9, 1),
+    dilations=(1, 2, 4, 9, 1, 15),
 )
