@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from wildread.export.quantisation import rounded_weights
+from wildread.export.quantisation import replace_nodes, rounded_weights
 from wildread.nn.detector import PIXEL_MEAN, PIXEL_SCALE
 from wildread.text.ctc import Table
 
@@ -79,12 +79,9 @@ class _Rewriter:
                     keep(each)
                 nodes[node.output[0]] = node
 
-        graph = self.graph
-        for output in graph.output:
+        for output in self.graph.output:
             keep(output.name)
-        used = {name for node in nodes.values() for name in node.input}
-        constants = [tensor for name, tensor in self.constants.items() if name in used]
-        graph.CopyFrom(helper.make_graph(list(nodes.values()), graph.name, graph.input, graph.output, constants))
+        replace_nodes(self.graph, list(nodes.values()), self.constants.values())
 
     def _parameters(self, convolution: onnx.NodeProto) -> list[Table]:
         return [numpy_helper.to_array(self.constants[name]) for name in convolution.input[1:]]

@@ -5,7 +5,7 @@ saturate on CPUs without VNNI.
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -105,11 +105,16 @@ def _quantise_linear_layers(model: onnx.ModelProto, images: Sequence[Pixels], wa
             helper.make_node("QuantizeLinear", [product.input[0], f"{name}/scale", f"{name}/zero"], [rounded]),
             helper.make_node("MatMulIntegerToFloat", [rounded, *inputs, "", bias], [name], domain="com.microsoft"),
         ]
-    used = {name for node in nodes for name in node.input}
-    kept = [tensor for tensor in graph.initializer if tensor.name in used]
-    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))
+    replace_nodes(graph, nodes, graph.initializer)
     if all(opset.domain != "com.microsoft" for opset in model.opset_import):
         model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+
+
+def replace_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto], constants: Iterable[onnx.TensorProto]) -> None:
+    """Of the `constants`, only those that the nodes use are kept."""
+    used = {name for node in nodes for name in node.input}
+    kept = [tensor for tensor in constants if tensor.name in used]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))
 
 
 def _ranges(model: onnx.ModelProto, names: list[str], images: Sequence[Pixels]) -> dict[str, tuple[float, float]]:

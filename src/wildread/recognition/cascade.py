@@ -7,9 +7,9 @@ from functools import partial
 
 from wildread.imaging.crop import Crop
 from wildread.imaging.prepare import Orientation, Pixels
-from wildread.logistic import as_confidence, logistic
+from wildread.logistic import as_confidence
 from wildread.parallel import in_turn
-from wildread.recognition import confidence, weighing
+from wildread.recognition import weighing
 from wildread.recognition.answers import constrained_answers
 from wildread.recognition.decoder import Decoder, Hypotheses
 from wildread.recognition.line_model import LineOutput
@@ -98,14 +98,11 @@ class CascadeRecogniser:
         if first.band is None or (line and legibility(line) >= _PLAIN_TO_SEE):
             return
         prior = self.lines.priors.words
-        if not (prior and prior.lists(hypotheses.ranked[0].text) and self._chance(hypotheses) >= _PLAIN_TO_SEE):
+        if not (prior and prior.lists(hypotheses.ranked[0].text) and self.words.chance_of(hypotheses) >= _PLAIN_TO_SEE):
             yield later[0].crop if later else self.words.decoder.next_view([first])
 
-    def _chance(self, hypotheses: Hypotheses) -> float:
-        return logistic(confidence.features(hypotheses), self.words.calibration)
-
     def candidates(self, line: LineOutput, hypotheses: Hypotheses) -> Candidates:
-        opinion = SecondOpinion(self.words.decoder, hypotheses, self._chance(hypotheses))
+        opinion = SecondOpinion(self.words.decoder, hypotheses, self.words.chance_of(hypotheses))
         return weighing.candidates(self.model, self.model.frames_of(line, line.spans), self.lines.priors, opinion)
 
     def _weighed(

@@ -113,7 +113,7 @@ class LineRecogniser:
         contexts = [_around(line, span) for line, span in spans]
         crops = {n: crop for n, (line, span) in enumerate(spans) if (crop := self._crop_of(line, span, contexts[n]))}
         opinions = {
-            n: SecondOpinion(self._decoder, each, logistic(confidence.features(each), self.words.calibration))
+            n: SecondOpinion(self._decoder, each, self.words.chance_of(each))
             for n, each in zip(crops, self._decoder(self.words.model.run(list(crops.values()))), strict=True)
         }
         return [

@@ -112,6 +112,10 @@ class TextRecogniser:
             return self.decoder([output])[0]
         return Hypotheses(self.decoder.rank([output], [self.model.case.fold(own)]), [output], searched=False)
 
+    def chance_of(self, hypotheses: Hypotheses) -> float:
+        """That the best text is right, by this network alone."""
+        return logistic(features(hypotheses), self.calibration)
+
     def reading(
         self,
         pixels: Pixels,
@@ -124,7 +128,7 @@ class TextRecogniser:
         `chance` is that of the best text, where more is known of it than this network says.
         """
         if hypotheses:
-            chance = chance or logistic(features(hypotheses), self.calibration)
+            chance = chance or self.chance_of(hypotheses)
             answers = (
                 constrained_answers(self.decoder, hypotheses, chance, constraint)
                 if constraint

@@ -128,7 +128,7 @@ def candidates(
     columns: dict[str, ArrayLike] = {"line": np.maximum(line, _NEAR), "line_far": np.maximum(line, _FAR)}
     columns |= _by_word(texts, opinion) if opinion and texts[1:] else {}
     doubt = 1 - math.exp(np.add(line, columns.get("word", 0)).max())  # the prior can't correct what is plainly written
-    words, letters = priors
+    words, letters = priors.words, priors.letters if texts[1:] else None  # spelling only chooses among rivals
     lone = not (context or texts[0][1:])  # it has no spelling, and no neighbour to tell an O from a 0 by
     columns |= {
         "word_best": (is_own := np.array([bool(opinion and _backs(opinion, own[0], text)) for text in texts])),

@@ -119,8 +119,9 @@ def merged(words: list[PlacedWord], rivals: list[PlacedWord]) -> list[PlacedWord
         return words + rivals
     near, over = Neighbours([word.region for word in words]).near, defaultdict[int, list[int]](list)
     covered = [{n for n in near(each.region.bounds) if overlap(words[n].region, each.region)} for each in rivals]
-    for number, word in ((number, word) for number, own in enumerate(covered) for word in own):
-        over[word].append(number)
+    for number, own in enumerate(covered):
+        for word in own:
+            over[word].append(number)
     beaten = set[int]()
     for group in [*([number] for number in range(len(rivals))), *over.values()]:
         against = {word for number in group for word in covered[number]}
