@@ -19,7 +19,8 @@ from wildread.imaging.rectify import FIDUCIAL_PAIRS, box_fiducials, rectify
 from wildread.modelzoo.presets import PRESETS
 from wildread.synth import lettering as setting
 from wildread.synth.camera import scene_pose, shoot
-from wildread.training.accel.echo import changed, echoed
+from wildread.training.accel.augment import changed
+from wildread.training.accel.echo import echoed
 from wildread.training.recipe import DataSettings
 from wildread.training.tasks.recognition.batches import collate
 from wildread.training.tasks.recognition.data import TrainingData

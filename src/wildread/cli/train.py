@@ -20,6 +20,7 @@ def train(
     out: Annotated[Path, Option(help="The run's folder. Give it again to resume.")],
     from_stage: FromStage = None,
     start: Start = None,
+    export: Annotated[bool, Option(help="Export needs no GPU, so it can be left to a run elsewhere.")] = True,
 ) -> None:
     """Train a recogniser, or resume a run, and export it."""
     with needing_extra("train", "training"):
@@ -34,7 +35,7 @@ def train(
                 sets = ", ".join(f"{name} {score:.1f}" for name, score in row["sets"].items())
                 tell(f"{progress:.0%}, {row['samples']:,} samples: accuracy {row['accuracy']:.1f} ({sets})")
 
-        model = run(recipe, out, watch, from_stage, start)
+        model = run(recipe, out, watch, from_stage, start, export)
     if model:
         print(model)
 

@@ -15,16 +15,16 @@ from PIL import ImageFont
 
 from wildread.imaging.prepare import Pixels
 from wildread.synth.faces import CAP_HEIGHT, OutlineFace, open_font, render
-from wildread.synth.foreign import LETTERS, SCRIPTS, SYMBOLS, TYPOGRAPHY
+from wildread.synth.foreign import CAPITALS, LETTERS, SCRIPTS, SYMBOLS, TYPOGRAPHY
 from wildread.text.alphabet import EUROPEAN_CHARACTERS
 
 _CAPITALS, _SMALL, _DIGITS = "ABCEFGHKLMNOPRSTUVXZ", "bdefhkmnprtuy", "023456789"
-_SURVEYED = EUROPEAN_CHARACTERS + TYPOGRAPHY + SYMBOLS + LETTERS
+_SURVEYED = EUROPEAN_CHARACTERS + TYPOGRAPHY + SYMBOLS + LETTERS + CAPITALS
 _TWINS = {"CYRILLIC": ("АЕНРСТХ", "AEHPCTX"), "GREEK": ("ΑΕΗΝΡΤΧ", "AEHNPTX")}
 _PROBE_SIZE = 40
 _LEAST_X_HEIGHT = 13
 
-SURVEY_VERSION = 3
+SURVEY_VERSION = 4
 """Raise this when `survey` changes its answers, so that kept ones are dropped."""
 
 logging.getLogger("fontTools").setLevel(logging.ERROR)  # it remarks on every odd table

@@ -45,7 +45,7 @@ def _plate_weight(font: Font) -> float:
     return 1 if plain else 1e-3
 
 
-_EVERYDAY = frozenset([
+EVERYDAY_FAMILIES = frozenset([
     "dejav", "liber", "arimo", "tinos", "cousi", "noto", "robot", "open", "carli", "calad", "nimbu", "texgy", "cmu",
     "latin", "inter", "lato", "sourc", "freem", "frees", "linux", "fira", "pt", "ibm", "chari", "old", "c", "p",
 ])  # fmt: skip
@@ -56,7 +56,7 @@ def _page_weight(font: Font) -> float:
     if font.ornate or font.capitals_only or not 0.05 < font.stroke < 0.24:
         return 0.03
     usual = (0.25 if font.slanted else 1) * (0.4 if font.stroke > 0.16 else 1) * (0.5 if font.monospaced else 1)
-    return usual * (16 if font.family in _EVERYDAY else 1)
+    return usual * (16 if font.family in EVERYDAY_FAMILIES else 1)
 
 
 def _book_weight(font: Font) -> float:

@@ -25,7 +25,7 @@ from wildread.synth.text_sampler import TextSampler
 from wildread.text.alphabet import UNKNOWN
 from wildread.text.symmetry import shows_its_way_up
 
-GENERATOR_VERSION = 5
+GENERATOR_VERSION = 6
 """Raise this when drawn samples change, so that a run's scores on the old ones aren't compared with new ones."""
 
 SHARES = {

@@ -24,6 +24,7 @@ _SHORT_WORDS = "I I I I I I'm I'll I've I'd a A A so So SO is It it If if In l O
 _DRESSINGS = (
     "(#) (# #) \"#\" '#' ‘#’ “# #,” #.” [#] #* #- #¹ #² #³ #¹² #.⁴ #⁴ #,⁵ #⁶⁷ #⁸ #⁹⁰ #® #™ #... ¿#? ¡#! «#» _#_ #/#"
 )
+_NAMES = "#_# __#__ __#__ __#__.# #.__#__ __#__() __# #__# _#_ #://# _# #.#() #(#) --# #[9] '#' ./# #,"
 _OPERATORS = "= = == != += -> => <= >= < > | || && + - * / % ** // << >> :: := ? : ; { } } ( ) [ ] \\ # $ ~ ^ ` ..."
 
 
@@ -70,7 +71,10 @@ class PageText:
                 text = re.sub(r" --? ", rng.choice([" – ", " — ", "—"]), text.replace("'", "’"))
             for word in text.split():
                 if rng.chance(0.1):
-                    yield from rng.choices(extras, [4, 3, 3, 4])[0]().split()
+                    extra = rng.choices(extras, [4, 3, 3, 4])[0]()
+                    if rng.chance(0.12):  # a list, where a comma between digits is followed by a space
+                        extra = f"{sampler.number()}{rng.choice(',,,.;:')} {sampler.amount()}"
+                    yield from extra.split()
                 if _DRAWN.issuperset(word) and len(word) < 28:
                     yield self._dressed(word) if rng.chance(0.04) else word
 
@@ -138,18 +142,16 @@ class PageText:
     def code(self, length: int) -> Iterator[str]:
         rng, sampler, lines = self.rng, self.sampler, self.corpus.get("code")
         while True:
-            if lines and rng.chance(0.72):
+            if lines and rng.chance(0.62):
                 row = rng.choice(lines).strip()
             else:
-                name = rng.choice(
-                    ["#", "#_#", "__#__", "#.__#__", "#://#", "_#", "#.#()", "#(#)", "--#", "#[9]", "'#'", "./#", "#,"]
-                )
                 parts = [
-                    re.sub("#", lambda _: sampler.word().lower(), name),
+                    *(re.sub("#", lambda _: sampler.word().lower(), name) for name in rng.choices(_NAMES.split(), k=3)),
                     sampler.address(),
                     sampler.price(),
                     sampler.code(),
                     "".join(rng.choices("OO00II11l0123456789", k=rng.randint(4, 8))),  # these fonts tell them apart
+                    "".join(rng.choices("OOO000II11" + "ABL2345", k=rng.randint(4, 7))),
                 ]
                 row = " ".join(
                     rng.choice([*parts, *rng.choices(_OPERATORS.split(), k=3)]) for _ in range(rng.randint(1, 5))

@@ -155,7 +155,8 @@ class TextSampler:
         rng = self.rng
         (language,) = rng.choices(list(LANGUAGE_SHARES), list(LANGUAGE_SHARES.values()))
         if listed := frequent_words(language):
-            return self._case()(listed[0][int(len(listed[0]) * rng.random() ** 2)])
+            words = [listed[0][int(len(listed[0]) * rng.random() ** 2)] for _ in range(3)]
+            return self._case()(min(words, key=str.isascii))  # plain letters have their turn in English words
         return self._case()("".join(rng.choices(LETTERS[language], k=rng.randint(3, 8))).lower().replace("\u0307", ""))
 
     def amount(self) -> str:
@@ -174,7 +175,8 @@ class TextSampler:
         if rng.chance(0.3):
             word = self._pick(size=20_000)
             place = rng.randrange(len(word))
-            return word[:place] + rng.choice(foreign.LETTERS) + word[place + 1 :]
+            word = word[:place] + rng.choice(foreign.LETTERS) + word[place + 1 :]
+            return word.upper() if rng.chance(0.4) else word
         return rng.choice([symbol, symbol + self._digits(1, 4), self._digits(1, 4) + symbol])
 
     def abbreviation(self) -> str:
@@ -242,7 +244,8 @@ class TextSampler:
         return self.rng.choice(string.digits * 4 + string.ascii_uppercase * 2 + "abdefghkmnrty&&$€£%?@#")
 
     def address(self) -> str:
-        forms = r"www.#.com www.#.com #.com #@#.org #.co.uk https://#.net #_# #_9.pdf #?#=9 /#/# #=9&# C:\# #(9) <#>"
+        forms = r"www.#.com www.#.com #.com #@#.org #.co.uk https://#.net #_# __#__ __#__.# #__# #_9.pdf #?#=9 /#/#"
+        forms += r" #=9&# C:\# #(9) <#>"
         parts = {"#": lambda: self._pick(size=20_000), "9": lambda: self._digits(1, 3)}
         return "".join(parts[c]() if c in parts else c for c in self.rng.choice(forms.split()))
 

@@ -1,6 +1,5 @@
 """Adversarial training by one signed step from a random start (Wong et al., 2020), on a share of each batch."""
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -19,8 +18,8 @@ _STEP = 1.25
 """In budgets."""
 _SHORT_FRAMES = 56
 """About ten characters. Longer lines are mostly print, whose contrast dwarfs any budget."""
-_WIDTH_STEP = 64
-"""Each new width costs oneDNN a new plan for every layer."""
+_WIDTH_STEP = 16
+"""For each row of the batch. Each new width costs oneDNN or cuDNN a new plan for every layer."""
 
 
 class Adversary:
@@ -44,12 +43,12 @@ class Adversary:
         chosen = (frames <= _SHORT_FRAMES) & (torch.rand_like(frames, dtype=torch.float) < self.settings.share)
         if not chosen.any():
             return batch
-        columns = chosen.repeat_interleave(frames * FRAME_WIDTH).view(batch.gains.shape)
-        images, width, lines = batch.images.clone(), int(columns.sum()), batch.lines[chosen]
-        by_column, padding = images.transpose(1, 2), -width % _WIDTH_STEP
+        cells = chosen.repeat_interleave(frames).repeat_interleave(FRAME_WIDTH).view(batch.gains.shape).nonzero()
+        columns, images, lines = cells.to(batch.images.device).unbind(1), batch.images.clone(), batch.lines[chosen]
+        by_column, width = images.transpose(1, 2), len(cells)
+        padding = -width % (_WIDTH_STEP * len(images))
         row, gains = (F.pad(each, (0, padding))[None] for each in (by_column[columns].T, batch.gains[columns]))
-        lines[-1, 0] += padding // FRAME_WIDTH
-        targets = torch.cat([*itertools.compress(batch.targets.split(lengths.tolist()), chosen.tolist())])
+        targets = batch.targets[chosen.repeat_interleave(lengths)]
         by_column[columns] = self._attacked(LineBatch(row, targets, lines, gains), gains)[0, :, :width].T
         return batch._replace(images=images)
 

@@ -25,7 +25,7 @@ from pydantic import (
 from wildread.data.label_options import LabelFormat, LabelOptions
 from wildread.errors import RecipeError
 from wildread.evaluation.protocols import Protocol
-from wildread.modelzoo.configs import DetectorConfig, NetworkConfig, RecogniserConfig
+from wildread.modelzoo.configs import DetectorConfig, NetworkConfig
 from wildread.modelzoo.folder import SHIPPED, ModelFolder, locate
 from wildread.modelzoo.presets import DETECTOR, LINES, PRESETS
 from wildread.synth.generator import check_kinds
@@ -231,8 +231,6 @@ def _checked(settings: dict[str, Any], stage: str) -> Recipe:
     try:
         recipe = Recipe.model_validate(settings)
         network = recipe.network()
-        if not isinstance(network, RecogniserConfig) and (recipe.data.showings or 1) > 1:
-            raise RecipeError("data.showings: only a word recogniser can be shown a sample again")
         if isinstance(network, DetectorConfig) and (recipe.adversarial.share or recipe.data.unlabelled):
             raise RecipeError("adversarial and data.unlabelled are for recognisers only")
     except (ValidationError, RecipeError) as error:

@@ -13,7 +13,7 @@ from wildread.nn.recogniser import Recogniser
 from wildread.training.accel.cuda_graphs import CudaGraphed
 from wildread.training.adversarial import Adversary
 from wildread.training.recipe import Adversarial
-from wildread.training.tasks.objective import AnyBatch, objective
+from wildread.training.tasks.objective import AnyBatch, objective, on_device
 from wildread.training.tasks.recognition.batches import Batch
 
 _MOST_NORM = 5
@@ -45,7 +45,7 @@ class Stepper:
         """Returns each batch's losses."""
         terms = []
         for number, batch in enumerate(group, 1):
-            batch = type(batch)(*(tensor.to(self.accelerator.device, non_blocking=True) for tensor in batch))
+            batch = on_device(batch, self.accelerator.device)
             with nullcontext() if number == len(group) else self.accelerator.no_sync(self.model):
                 terms.append(self._add_gradients(batch, 1 / len(group)))
         self._update(rate)

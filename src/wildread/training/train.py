@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import shutil
+import sys
 from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
@@ -25,7 +26,7 @@ from wildread.training.loop import Trainer, Watcher
 from wildread.training.recipe import Recipe, read_stages
 from wildread.training.self_labels import with_self_labels
 from wildread.training.start import likely_twins, start_as_twins, take_weights, with_recipe, with_tally
-from wildread.training.tasks.task import Recognition, Task, task_for
+from wildread.training.tasks.task import Stream, Task, task_for
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +37,12 @@ def train(
     watch: Watcher = lambda progress, row: None,
     first: str | None = None,
     start: str | None = None,
+    export: bool = True,
 ) -> Path | None:
     """Returns the model folder. Of several processes, only the first writes anything, and the rest return None.
 
-    `first` is the stage to begin at, and `start` a model to begin from.
+    `first` is the stage to begin at, and `start` a model to begin from. Without `export`, the last stage is left for
+    another call to export, and the result is None.
     """
     check_name_is_free(out)
     stages, run, accelerator = read_stages(recipe_path, first, start), RunFolder(out), make_accelerator()
@@ -53,12 +56,17 @@ def train(
     if (run.checkpoint if any(stages) else run.stages).exists():
         raise RecipeError(f"{out} holds a run {'without' if any(stages) else 'in'} stages; choose another folder")
     with locked(run.lock, RecipeError(f"another run is writing to {out}")):
-        _run_stages(stages, run, accelerator, watch, recipe_path)
-    return run.model
+        _run_stages(stages, run, accelerator, watch, recipe_path, export)
+    return run.model if export else None
 
 
 def _run_stages(
-    stages: dict[str, Recipe], run: RunFolder, accelerator: Accelerator, watch: Watcher, recipe_path: Path | None = None
+    stages: dict[str, Recipe],
+    run: RunFolder,
+    accelerator: Accelerator,
+    watch: Watcher,
+    recipe_path: Path | None = None,
+    export: bool = True,
 ) -> None:
     """Each stage is a run of its own, which starts from the model that the one before has exported."""
     names = list(stages)
@@ -74,7 +82,7 @@ def _run_stages(
         task = fit(recipe, folder, accelerator, watch, recipe_path)
         if name == names[-1]:
             accelerator.end_training()
-        if recipe_path:
+        if recipe_path and (export or name != names[-1]):
             _export(task, folder, run)
         if name != names[-1]:
             accelerator.wait_for_everyone()
@@ -96,7 +104,9 @@ def make_accelerator() -> Accelerator:
         torch.set_flush_denormal(True)
     # The other processes wait while the first labels crops or exports a stage.
     patient = InitProcessGroupKwargs(None, timeout=timedelta(hours=6))
-    handlers: list[KwargsHandler] = [DistributedDataParallelKwargs(gradient_as_bucket_view=True), patient]
+    # Only the first process's running statistics are saved, so the others needn't wait for a copy at each step.
+    shared = DistributedDataParallelKwargs(gradient_as_bucket_view=True, broadcast_buffers=False)
+    handlers: list[KwargsHandler] = [shared, patient]
     accelerator = Accelerator(cpu=not gpu, mixed_precision=_precision(gpu), kwargs_handlers=handlers)
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(_cores_each())
@@ -147,9 +157,14 @@ def fit(
     workers = recipe.workers if recipe.workers is not None else _cores_each() - 1 if on_gpu else 0
     seed = f"{recipe.seed} {accelerator.process_index} {tally.step}"
     batches: Iterable[Any] = torch.utils.data.DataLoader(
-        task.stream(seed), batch_size=None, num_workers=workers, pin_memory=on_gpu, in_order=not on_gpu
+        Stream(task.batches, seed),
+        batch_size=None,
+        num_workers=workers,
+        pin_memory=on_gpu,
+        in_order=not on_gpu,
+        multiprocessing_context="fork" if workers and sys.platform == "linux" else None,  # shares the real crops
     )
-    if isinstance(task, Recognition) and (recipe.data.showings > 1 if recipe.data.showings else on_gpu):
+    if recipe.data.showings > 1 if recipe.data.showings else on_gpu:
         batches = echoed(batches, recipe.data.showings, accelerator.device, seed)
     trainer.fit(batches, task.validate, report)
     return task

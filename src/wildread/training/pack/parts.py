@@ -16,7 +16,7 @@ from wildread.data.formats.parquet import write_parquet
 from wildread.data.labels import LabelSet
 from wildread.errors import LabelError, RecipeError
 from wildread.synth.font_survey import Font
-from wildread.synth.fonts import PACKED_SURVEY, FontPool
+from wildread.synth.fonts import EVERYDAY_FAMILIES, PACKED_SURVEY, FontPool
 from wildread.synth.foreign import SCRIPTS
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ class Fonts:
         foreign = [f for fonts in self.pool.by_script.values() for f in sorted(fonts, key=_size)[:_FONTS_A_SCRIPT]]
         for font in dict.fromkeys([*latin[:20], *foreign, *latin]):
             wanted = [name for name in font.scripts.split() if scripts[name] < _FONTS_A_SCRIPT]
-            if not (content := _subset(font.path, font.characters + "".join(SCRIPTS[name] for name in wanted))):
+            if not (content := _subset(font, font.characters + "".join(SCRIPTS[name] for name in wanted))):
                 continue
             row = font._replace(path=f"{len(rows)}-{Path(font.path).stem}.woff", scripts=" ".join(wanted))
             if (size := len(content) + len(json.dumps(row, ensure_ascii=False).encode()) + 2) <= room:
@@ -104,8 +104,10 @@ def _size(font: Font) -> int:
     return Path(font.path).stat().st_size
 
 
-def _subset(path: str, characters: str) -> bytes | None:
-    subsetter, file = subset.Subsetter(subset.Options(layout_features=[], hinting=False)), io.BytesIO()
+def _subset(source: Font, characters: str) -> bytes | None:
+    """Hints are large. Only the fonts that screens show at small sizes keep theirs."""
+    path, options = source.path, subset.Options(layout_features=[], hinting=source.family in EVERYDAY_FAMILIES)
+    subsetter, file = subset.Subsetter(options), io.BytesIO()
     subsetter.options.drop_tables += ["GSUB", "GPOS", "GDEF", "kern", "MATH"]
     subsetter.populate(text=characters + " ")
     try:

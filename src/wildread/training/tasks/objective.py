@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from wildread.nn.build import Network
@@ -15,6 +16,12 @@ from wildread.training.tasks.recognition.loss import Omissions, losses
 
 AnyBatch = Batch | SceneBatch | LineBatch
 Objective = Callable[[nn.Module, Any], dict[str, Tensor]]
+
+
+def on_device(batch: AnyBatch, device: torch.device) -> AnyBatch:
+    """The labels of lines stay on the host, which needs their sizes."""
+    kept = ("targets", "lines") if isinstance(batch, LineBatch) else ()
+    return batch._replace(**{k: v.to(device, non_blocking=True) for k, v in batch._asdict().items() if k not in kept})
 
 
 def objective(network: Network) -> Objective:

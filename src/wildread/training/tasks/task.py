@@ -50,8 +50,8 @@ class Recognition:
         self.left_out = self.data.left_out
         self.sets = validation_sets(recipe, config, self.data.patches) if judging else []
 
-    def stream(self, seed: str) -> Stream:
-        return Stream(lambda seed: batches(self.data.samples(seed), self.data.config, self.batch), seed)
+    def batches(self, seed: str) -> Iterator[AnyBatch]:
+        return batches(self.data.samples(seed), self.data.config, self.batch)
 
     def validate(self) -> dict[str, float]:
         model = RecognitionModel(TorchBackend(self.network), self.network.config)
@@ -71,8 +71,8 @@ class Detection:
         )
         self.left_out: dict[str, list[str]] = {}
 
-    def stream(self, seed: str) -> Stream:
-        return Stream(lambda seed: scene_batches(self.data.windows(seed), self.batch), seed)
+    def batches(self, seed: str) -> Iterator[AnyBatch]:
+        return scene_batches(self.data.windows(seed), self.batch)
 
     def validate(self) -> dict[str, float]:
         return {each.name: each.percent for each in self.sets.scores(TextDetector(TorchBackend(self.network)))}
@@ -88,10 +88,8 @@ class LineRecognition:
         self.left_out = self.data.left_out
         self.sets = line_sets(recipe.validation, self.data) if judging else []
 
-    def stream(self, seed: str) -> Stream:
-        return Stream(
-            lambda seed: line_batches(self.data.samples(seed), self.data.alphabet, self.batch, Rng(seed)), seed
-        )
+    def batches(self, seed: str) -> Iterator[AnyBatch]:
+        return line_batches(self.data.samples(seed), self.data.alphabet, self.batch, Rng(seed))
 
     def validate(self) -> dict[str, float]:
         model = LineModel(TorchBackend(self.network), self.network.config)

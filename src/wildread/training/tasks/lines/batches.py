@@ -12,9 +12,9 @@ from wildread.data.rng import Rng
 from wildread.imaging.lines import FRAME_WIDTH, LINE_HEIGHT, MARGIN, STRETCH, line_and_gains, line_width
 from wildread.imaging.prepare import Pixels
 from wildread.modelzoo.configs import frames_needed
-from wildread.text.alphabet import Alphabet
+from wildread.text.alphabet import BLANK, Alphabet
 from wildread.training.tasks.lines.data import LineSample
-from wildread.training.tasks.recognition.loss import Omissions, without_accents, without_classes
+from wildread.training.tasks.recognition.loss import Omissions
 
 ROW_WIDTH = 2048
 _WAITING = 12
@@ -63,14 +63,29 @@ def _prepared(samples: Iterator[LineSample], rng: Rng) -> Iterator[tuple[Pixels,
 
 def line_losses(frames: Tensor, batch: LineBatch, omissions: Omissions) -> dict[str, Tensor]:
     """CTC's loss, as a mean over characters."""
-    counts, lengths, *flags = batch.lines.T.tolist()
-    losses = []
-    for logs, target, spaced, punctuated, accented in zip(
-        frames.flatten(0, 1).split(counts), batch.targets.split(lengths), *flags, strict=True
-    ):
-        logs = logs if accented else without_accents(logs, omissions.bare)
-        if not (spaced and punctuated):
-            logs = without_classes(logs, omissions.spaces if punctuated else omissions.marks)
-        sizes = torch.tensor([[len(logs)], [len(target)]])
-        losses.append(F.ctc_loss(logs[:, None], target[None], sizes[0], sizes[1], reduction="sum", zero_infinity=True))
-    return {"ctc": torch.stack(losses).sum() / (sum(lengths) + len(lengths))}
+    counts, lengths = batch.lines.T[:2]
+    lines, longest, group_count = len(counts), int(counts.max()), int(lengths.max()) + 2
+    groups, targets = _class_groups(batch, omissions)
+    places = (torch.arange(longest) < counts[:, None]).flatten().nonzero()[:, 0].to(frames.device)  # once padded
+    chances = frames.flatten(0, 1)[: len(places)].exp()
+    grouped = chances.new_full((len(chances), group_count), 1e-30).scatter_add(1, groups[places // longest], chances)
+    padded = grouped.new_zeros(lines * longest, group_count).index_copy(0, places, grouped.log())
+    logs = padded.view(lines, longest, -1).transpose(0, 1)  # frame, line, group
+    total = F.ctc_loss(logs, targets, counts, lengths, reduction="sum", zero_infinity=True)
+    return {"ctc": total / (len(targets) + lines)}
+
+
+def _class_groups(batch: LineBatch, omissions: Omissions) -> tuple[Tensor, Tensor]:
+    """For each line, the group of each class; and the labels in groups. There are far fewer groups than classes.
+
+    Group 0 is the blank and what the label may leave out, and 1 is all that it lacks. Each of its classes has its own.
+    """
+    on_host = batch.lines.T[2:, :, None].bool(), torch.repeat_interleave(batch.lines[:, 1]), batch.targets
+    (spaced, punctuated, accented), owners, targets = (each.to(omissions.bare.device) for each in on_host)
+    used = omissions.bare.new_zeros(len(spaced), len(omissions.bare))  # line, class
+    used.view(-1).index_fill_(0, owners * used.shape[1] + targets, 1)
+    groups = 1 + used * used.cumsum(1)
+    targets = groups[owners, targets]
+    groups[:, BLANK] = 0
+    groups = torch.where(accented, groups, groups[:, omissions.bare])
+    return groups.masked_fill((omissions.marks & ~punctuated) | (omissions.spaces & ~spaced), 0), targets
