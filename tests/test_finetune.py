@@ -411,8 +411,7 @@ def test_ctrl_c_before_training_says_that_nothing_was_written(tmp_path, monkeypa
     assert not list(tmp_path.iterdir())
 
 
-def test_a_destination_is_checked_where_paths_know_no_mount_points(tmp_path, monkeypatch):
-    monkeypatch.delattr(Path, "is_mount")  # it fails on Windows before Python 3.12
+def test_a_mount_point_is_no_destination(tmp_path):
     assert still_free(tmp_path / "model", False) == tmp_path / "model"
     with pytest.raises(ModelError, match="mount point"):
         check_destination(Path(tmp_path.anchor), False)

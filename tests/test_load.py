@@ -317,3 +317,12 @@ def test_an_animations_or_a_phone_photos_first_frame_is_the_picture(form):
     picture = load_picture(data)
     assert_like_clean(picture.pixels, tolerance=4)
     assert (picture.pages, picture.note) == (1, None if form == "MPO" else "only the first of its 2 frames was read")
+
+
+def test_an_avif_over_pillows_limit_is_not_called_damaged(monkeypatch):
+    avif, pixels = encode(CLEAN, "AVIF"), CLEAN.width * CLEAN.height
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2 * pixels)
+    assert load_image(avif).shape[:2] == CLEAN.size[::-1]
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2 * pixels - 2)
+    with pytest.raises(ImageError, match="over Pillow's limit"):
+        load_image(avif)

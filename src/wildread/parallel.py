@@ -10,10 +10,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from pathlib import Path
-from typing import TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _AHEAD = 3
 """Batches waiting for each thread, so that one slow crop doesn't idle the others."""
@@ -86,8 +82,7 @@ def out_of_turn() -> Iterator[None]:
 
 
 def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min([cores, *_cpu_quotas()])
+    return min([os.process_cpu_count() or 1, *_cpu_quotas()])
 
 
 def _cpu_quotas(root: Path = Path("/")) -> Iterator[int]:
@@ -107,7 +102,7 @@ def _cpu_quotas(root: Path = Path("/")) -> Iterator[int]:
                         yield -(-quota // period)
 
 
-def batched_map(
+def batched_map[Job, Result](
     work: Callable[[list[Job]], list[Result]],
     jobs: Iterable[Job],
     threads: int,
@@ -147,7 +142,7 @@ def batched_map(
             pool.shutdown(cancel_futures=True)
 
 
-def ordered_map(
+def ordered_map[Job, Result](
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, batched: bool = True
 ) -> Iterator[Result]:
     """`batched_map` for work that takes one job. Slow jobs with large results are better not `batched`."""
@@ -157,7 +152,7 @@ def ordered_map(
     )
 
 
-def until_failure(jobs: Iterable[Job], failure: list[Exception]) -> Iterator[Job]:
+def until_failure[Job](jobs: Iterable[Job], failure: list[Exception]) -> Iterator[Job]:
     """A stream's error goes into `failure`, to be raised once the jobs before it are done."""
     try:
         yield from jobs

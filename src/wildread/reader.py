@@ -89,7 +89,7 @@ class Reader:
             self.cascade = CascadeRecogniser(first, self.recogniser)
 
     @cached_property
-    def pipeline(self) -> "PhotoPipeline":
+    def pipeline(self) -> PhotoPipeline:
         """Made on demand, so that reading crops doesn't load the detector."""
         from wildread.detection.detector import FITTED_STEPS, TextDetector
         from wildread.pipeline import UNFITTED, PhotoPipeline
@@ -169,7 +169,7 @@ class Reader:
         lexicon: Iterable[str] | None = None,
         min_confidence: float = 0,
         name: str | None = None,
-    ) -> Generator[Track, None, None]:
+    ) -> Generator[Track]:
         """Follow each line of text through a video, and yield it once, when it has gone from view.
 
         Args:

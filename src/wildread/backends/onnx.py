@@ -26,7 +26,7 @@ class OnnxBackend(Backend):
         self._lock = threading.Lock()
 
     @classmethod
-    def of(cls, folder: ModelFolder) -> "OnnxBackend":
+    def of(cls, folder: ModelFolder) -> OnnxBackend:
         backend = cls({graph: folder.file(name) for graph, name in folder.graphs.items()})
         if not folder.checksums:  # or else export has checked just these graphs against just these settings
             backend._check_shapes(folder)

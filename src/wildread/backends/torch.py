@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,11 +14,10 @@ from wildread.backends.base import Backend
 from wildread.errors import ModelError
 from wildread.text.ctc import Table
 
-Loaded = TypeVar("Loaded", bound=torch.nn.Module)
 _GPU_BATCH = 16
 
 
-def with_weights(network: Loaded, weights: Path) -> Loaded:
+def with_weights[Loaded: torch.nn.Module](network: Loaded, weights: Path) -> Loaded:
     try:
         network.load_state_dict(load_file(weights))
     except (SafetensorError, RuntimeError) as error:

@@ -60,7 +60,7 @@ class BatchReader:
 
         images = _cells(batch[source])
         paths = _cells(batch["path"]) if "path" in names else [None] * len(images)
-        rows = list(self._read.rows(map(_job, paths, images), self._threads))
+        rows = list(self._read.rows(map(_job, paths, images, strict=True), self._threads))
         origins = pa.array(np.cumsum([(row.page or 1) == 1 for row in rows], dtype=np.int64) - 1)
         table = as_table(rows, self._crop).select(self._columns)
         if "page" in kept:

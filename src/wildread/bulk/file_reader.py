@@ -57,7 +57,7 @@ class FileReader:
         else:
             self._read_photo = reader.scene_reader(min_confidence=min_confidence, threads=threads, **constraints)
 
-    def rows(self, files: Iterable[tuple[File, ImageLike | None]], threads: int = 1) -> Generator[Row, None, None]:
+    def rows(self, files: Iterable[tuple[File, ImageLike | None]], threads: int = 1) -> Generator[Row]:
         """In order, with `threads` pages read at once. An image stands for its file, if that is not at its path."""
         unfinished: deque[Document] = deque()
 

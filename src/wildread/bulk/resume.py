@@ -89,7 +89,7 @@ class EarlierRun(ExitStack):
                 self._unchanged.add(key)
                 self.stamps.add(now)
 
-    def _keep_whole_videos(self, tracks: "dict[str, array[int]]", record: RunRecord) -> None:
+    def _keep_whole_videos(self, tracks: dict[str, array[int]], record: RunRecord) -> None:
         """`tracks` has each video's rows, by number. One that was stopped part way is read again from its start."""
         self.has_tracks = bool(tracks)
         for path, count in record.videos():

@@ -39,7 +39,7 @@ class RunRecord:
                 head["folder"],
                 head["results"],
             )
-        except (ValueError, KeyError, TypeError, StopIteration):
+        except ValueError, KeyError, TypeError, StopIteration:
             raise ValueError(f"its record, {self.path}, is damaged; delete that to go on unchecked") from None
         if newer:
             raise ValueError("a newer wildread wrote it")
@@ -91,7 +91,7 @@ def stamp(path: str) -> str | None:
     """It changes when the file does. None if there is no such file."""
     try:
         status = os.stat(path)  # noqa: PTH116
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return json.dumps([path, status.st_size, status.st_mtime_ns])
 

@@ -71,7 +71,7 @@ def check(
         raise Exit(1)
 
 
-def _summary(name: str, counts: "Counts") -> Iterator[str]:
+def _summary(name: str, counts: Counts) -> Iterator[str]:
     from wildread.data.label_filter import RejectReason
 
     characters = "".join(sorted(counts.characters))

@@ -76,7 +76,7 @@ class _CtrlC:
         self.steps_begun += 1
         return self.pressed
 
-    def __enter__(self) -> "_CtrlC":
+    def __enter__(self) -> _CtrlC:
         self._usual = signal.signal(signal.SIGINT, self._handle)
         return self
 
@@ -93,7 +93,7 @@ class _CtrlC:
             tell("Stopping, and keeping the best so far. Ctrl-C again drops it.")
 
 
-def _summary(outcome: "Outcome") -> str:
+def _summary(outcome: Outcome) -> str:
     named = {
         "your held-out crops": outcome.held_out,
         "boxes in whole photos": outcome.boxes,

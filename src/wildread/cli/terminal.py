@@ -13,7 +13,7 @@ def tell(message: str) -> None:
     print(f"wildread: {printable(message)}", file=sys.stderr)
 
 
-def progress_bar() -> "Progress":
+def progress_bar() -> Progress:
     """Shown only on a terminal."""
     from rich import progress
     from rich.console import Console

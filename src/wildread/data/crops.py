@@ -29,7 +29,7 @@ class LabelledCrop(NamedTuple):
     """The file and the line or row, for messages."""
     fault: str = ""
     """Why a word couldn't be cut from its photo."""
-    surroundings: "WordInContext | None" = None
+    surroundings: WordInContext | None = None
 
     @property
     def name(self) -> str:

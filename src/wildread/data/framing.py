@@ -22,7 +22,7 @@ class WordInContext(NamedTuple):
     region: TextRegion
 
     @classmethod
-    def of(cls, photo: Pixels, polygon: Polygon) -> "WordInContext":
+    def of(cls, photo: Pixels, polygon: Polygon) -> WordInContext:
         region = TextRegion.of(polygon)
         size, reach = np.array(photo.shape[1::-1]), 0.7 * region.height + min(0.15 * region.length, region.height)
         low = (region.outline.min(0) - reach).clip(0, size - 1).astype(int)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from random import Random
-from typing import TypeVar
 
 from wildread.data.crops import LabelledCrop, crops_in, cut
 from wildread.data.encoding_check import check_encoding
@@ -13,8 +12,6 @@ from wildread.data.label_options import BY_CONTENT, LabelOptions
 from wildread.errors import LabelError
 
 __all__ = ["LabelOptions", "LabelSet", "LabelledCrop", "crops_of", "cut", "label_sets", "read_labels"]
-
-Item = TypeVar("Item")
 
 
 def label_sets(path: Path, options: LabelOptions = BY_CONTENT) -> Iterator[LabelSet]:
@@ -31,7 +28,7 @@ def read_labels(path: Path, options: LabelOptions = BY_CONTENT) -> Iterator[Labe
         yield from strictly(crops_of(labels))
 
 
-def strictly(rows: Iterable[Item | LabelError]) -> Iterator[Item]:
+def strictly[Item](rows: Iterable[Item | LabelError]) -> Iterator[Item]:
     """Stop at the first faulty row."""
     for row in rows:
         if isinstance(row, LabelError):

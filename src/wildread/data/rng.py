@@ -3,13 +3,10 @@
 import random
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 
 from wildread.imaging.prepare import Pixels
-
-Item = TypeVar("Item")
 
 
 @cache
@@ -29,7 +26,7 @@ class Rng(random.Random):
     def log_uniform(self, low: float, high: float) -> float:
         return float(low * (high / low) ** self.random())
 
-    def mixed(self, items: Iterable[Item], most: int) -> Iterator[Item]:
+    def mixed[Item](self, items: Iterable[Item], most: int) -> Iterator[Item]:
         """An endless stream, shuffled through a pool that grows to `most`."""
         pool: list[Item] = []
         for number, item in enumerate(items):

@@ -18,11 +18,11 @@ class Window(NamedTuple):
     pixels: Pixels
     instances: list[TextInstance]
 
-    def turned(self, rotation: int) -> "Window":
+    def turned(self, rotation: int) -> Window:
         """Counter-clockwise."""
         pixels, instances = self
         for _ in range(rotation):
-            turn, shift = np.array([[0, -1], [1, 0]]), (0, pixels.shape[1])
+            turn, shift = np.array([[0.0, -1], [1, 0]]), (0, pixels.shape[1])
             pixels, instances = np.rot90(pixels), [m._replace(region=m.region.moved(turn, shift)) for m in instances]
         return Window(pixels, instances)
 

@@ -22,7 +22,7 @@ KINDS = "clean", "noise", "attack"
 _MOST_EXAMPLES = 8
 
 
-def open_attacker(reader: Reader, steps: int = STEPS, **constraints: Any) -> "Attacker":
+def open_attacker(reader: Reader, steps: int = STEPS, **constraints: Any) -> Attacker:
     with needing_extra("train", "an attack"):
         from wildread.attack.pgd import Attacker
     return Attacker(reader, steps, SURE, **constraints)
@@ -31,12 +31,12 @@ def open_attacker(reader: Reader, steps: int = STEPS, **constraints: Any) -> "At
 class AttackTrial(NamedTuple):
     label: str
     origin: str
-    clean: "Attempt"
-    noise: "Attempt"
-    attack: "Attempt"
+    clean: Attempt
+    noise: Attempt
+    attack: Attempt
 
 
-def attack_crop(attacker: "Attacker", protocol: Protocol, budget: int, crop: LabelledCrop) -> AttackTrial | None:
+def attack_crop(attacker: Attacker, protocol: Protocol, budget: int, crop: LabelledCrop) -> AttackTrial | None:
     """None if its image can't be read, which the plain score has reported."""
     try:
         pixels, label = load_crop(crop.load(), crop.name), protocol.normalise(crop.text)

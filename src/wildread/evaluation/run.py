@@ -35,14 +35,14 @@ Track = Callable[[Iterator[Any], str, int], Iterable[Any]]
 @dataclass
 class Report:
     crops: dict[str, SetScore] = field(default_factory=dict)
-    photos: dict[str, "SceneScore"] = field(default_factory=dict)
+    photos: dict[str, SceneScore] = field(default_factory=dict)
     details: dict[str, Details] = field(default_factory=dict)
     corrupted: dict[str, Robustness] = field(default_factory=dict)
     attacked: dict[str, dict[int, AttackScore]] = field(default_factory=dict)
     """For each set, by budget."""
 
     @property
-    def sets(self) -> dict[str, "SetScore | SceneScore"]:
+    def sets(self) -> dict[str, SetScore | SceneScore]:
         return {**self.crops, **self.photos}
 
     @property
@@ -142,7 +142,7 @@ class Evaluation:
                 details.add_miss(crop.text)
         return score
 
-    def _photos(self, name: str, labels: LabelSet, details: Details) -> "SceneScore":
+    def _photos(self, name: str, labels: LabelSet, details: Details) -> SceneScore:
         from wildread.evaluation.scenes import SceneScore
 
         score, read = SceneScore(details.protocol), self.reader.scene_reader(**self.constraints)
@@ -178,7 +178,7 @@ class Evaluation:
         return robustness(list(self.track(trials, f"{name}, corrupted", len(sample))))
 
     def _attacked(
-        self, name: str, labels: LabelSet, protocol: Protocol, attacker: "Attacker", budget: int
+        self, name: str, labels: LabelSet, protocol: Protocol, attacker: Attacker, budget: int
     ) -> AttackScore:
         score, attempt = AttackScore(), partial(attack_crop, attacker, protocol, budget)
         trials = ordered_map(attempt, _scored_crops(labels, protocol), self.reader.threads, batched=False)

@@ -2,9 +2,6 @@
 
 import math
 import random
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 
 def wilson_interval(right: int, count: int, z: float = 1.96) -> tuple[float, float]:
@@ -13,7 +10,7 @@ def wilson_interval(right: int, count: int, z: float = 1.96) -> tuple[float, flo
     return 100 * (middle - spread) / (count + z * z), 100 * (middle + spread) / (count + z * z)
 
 
-class Reservoir(Generic[Item]):
+class Reservoir[Item]:
     """A uniform sample of a stream, and the same one each time."""
 
     def __init__(self, size: int) -> None:

@@ -74,7 +74,7 @@ class PhotoSets:
             words = []
             for instance in (each for each in instances if not each.line):
                 outline = instance.region.outline
-                cut_off = outline.min() < 0 or outline.max() > _SYNTHETIC_SIDE
+                cut_off = bool(outline.min() < 0 or outline.max() > _SYNTHETIC_SIDE)
                 words.append(LabelledWord(polygon_of(outline), instance.text, instance.ignore or cut_off))
             yield pixels, words
 

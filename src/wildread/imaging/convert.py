@@ -109,7 +109,7 @@ def _check_size(height: int, width: int) -> None:
 def _to_8_bits(array: Pixels) -> Pixels:
     """Deep images don't say what white is, so take the least of the usual ranges that holds them."""
     values = np.nan_to_num(array.astype(np.float32), copy=False, posinf=0, neginf=0)
-    values -= min(values.min(), 0)
+    values -= min(float(values.min()), 0)
     highest = float(values.max())
     white = next((white for white in (1, 255, 1023, 4095, 65535) if highest <= white), highest)
     if array.dtype.kind == "f" and 1 < highest < 16:  # 0 to 1, overshot by a filter

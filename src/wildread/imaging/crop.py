@@ -26,11 +26,11 @@ class Crop:
     pixels: Pixels
     region: TextRegion
     """In the pixels of the user's image, or else in shares of `source`."""
-    source: "Crop | None" = None
+    source: Crop | None = None
     """What a rectified crop was cut from. Such a crop is for reading, not to be cut or turned again."""
 
     @classmethod
-    def whole(cls, pixels: Pixels) -> "Crop":
+    def whole(cls, pixels: Pixels) -> Crop:
         return cls(pixels, TextRegion.of_corners(box_corners(0, 0, pixels.shape[1], pixels.shape[0])))
 
     @property
@@ -54,22 +54,22 @@ class Crop:
         """Its own, and then those of its sources."""
         return [self.region, *(self.source.regions if self.source else [])]
 
-    def cut(self, left: int, top: int, right: int, bottom: int) -> "Crop":
+    def cut(self, left: int, top: int, right: int, bottom: int) -> Crop:
         left, top, right, bottom = max(left, 0), max(top, 0), min(right, self.width), min(bottom, self.height)
         corners = self.place(box_corners(left, top, right, bottom) / (self.width, self.height))
         return Crop(self.pixels[top:bottom, left:right], TextRegion.of_corners(corners))
 
-    def turned(self, rotation: int) -> "Crop":
+    def turned(self, rotation: int) -> Crop:
         """Turned counter-clockwise."""
         return Crop(np.rot90(self.pixels, rotation), self.region.turned(rotation))
 
-    def shrunk(self, short_side: int) -> "Crop":
+    def shrunk(self, short_side: int) -> Crop:
         if (scale := short_side / min(self.height, self.width)) >= 0.5:
             return self
         size = round(self.width * scale), round(self.height * scale)
         return Crop(resized(self.pixels, *size), self.region)
 
-    def trimmed(self) -> "Crop | None":
+    def trimmed(self) -> Crop | None:
         """Without the excess of a margin that is all one colour. None if the whole crop is."""
         pixels = self.pixels
         corners = pixels[:: max(self.height - 1, 1), :: max(self.width - 1, 1)].reshape(-1, 3).tolist()
@@ -91,7 +91,7 @@ class Crop:
         border = np.concatenate([self.pixels[0], self.pixels[-1], self.pixels[:, 0], self.pixels[:, -1]])
         return np.asarray(np.partition(border, len(border) // 2, axis=0)[len(border) // 2])
 
-    def rows(self) -> tuple["Crop", "Crop"]:
+    def rows(self) -> tuple[Crop, Crop]:
         """Split two rows of text where there are fewest upright strokes."""
         strokes = np.abs(np.diff(self.pixels.mean(2), axis=1)).mean(1)
         strokes = np.convolve(strokes, np.hanning(2 * (self.height // 20) + 3), "same")

@@ -1,12 +1,13 @@
 """Any image that a user has, as the RGB pixels that a viewer would show."""
 
 import io
+import math
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeAlias
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -21,8 +22,8 @@ __all__ = [
     "load_image", "load_picture", "name_of", "open_file", "open_image", "page_frames", "shown_size", "to_pixels",
 ]  # fmt: skip
 
-FileLike: TypeAlias = str | os.PathLike[str] | bytes | bytearray | BinaryIO
-ImageLike: TypeAlias = FileLike | Image.Image | Pixels
+type FileLike = str | os.PathLike[str] | bytes | bytearray | BinaryIO
+type ImageLike = FileLike | Image.Image | Pixels
 
 SUFFIXES = frozenset(
     [".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".avif", ".heic", ".heif"]
@@ -118,13 +119,15 @@ def _cause(error: Exception) -> str:
 
 def _decode(file: BinaryIO) -> Picture:
     image = open_image(file)
+    if image.format == "AVIF" and image.width * image.height > (most := (Image.MAX_IMAGE_PIXELS or math.inf) / 2):
+        raise Image.DecompressionBombError(f"an AVIF may have half of that, {most / 1e6:.0f} megapixels")
     pages = page_frames(image)
     image.seek(pages[0])
     try:
         pixels = to_pixels(image)
     except ImageError:
         raise
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         if not (whole := salvage(file)):
             raise
         return Picture(to_pixels(whole))

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-Pixels: TypeAlias = NDArray[Any]
+type Pixels = NDArray[Any]
 """An image as an array: height × width × RGB in uint8, unless a function says otherwise."""
 
 

@@ -1,7 +1,5 @@
 """The band that a crop's text runs along, as the band head gives it, and the straight view cut along it."""
 
-from typing import TypeAlias
-
 import numpy as np
 from PIL import Image
 
@@ -11,7 +9,7 @@ from wildread.imaging.region import TextRegion
 from wildread.imaging.resample import straightened
 
 FIDUCIAL_PAIRS = 7
-Fiducials: TypeAlias = Pixels
+type Fiducials = Pixels
 """(pair, top or bottom, x or y): points along the text's edges, from start to end, in shares of the image."""
 
 _HEIGHT = 40

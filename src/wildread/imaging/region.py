@@ -70,12 +70,12 @@ class TextRegion:
     """Whether its crop gives each piece between two points the same width, and not one in line with its length."""
 
     @classmethod
-    def of_corners(cls, corners: Points) -> "TextRegion":
+    def of_corners(cls, corners: Points) -> TextRegion:
         """Clockwise from the text's top left."""
         return cls(corners[:2], corners[:1:-1])
 
     @classmethod
-    def of(cls, polygon: ArrayLike) -> "TextRegion":
+    def of(cls, polygon: ArrayLike) -> TextRegion:
         """From a label's outline: along the top, and back along the bottom. Any other gets a turned rectangle."""
         points = np.asarray(polygon, np.float64).reshape(-1, 2)
         half = len(points) // 2
@@ -88,7 +88,7 @@ class TextRegion:
         return cls.around(points)
 
     @classmethod
-    def around(cls, points: ArrayLike) -> "TextRegion":
+    def around(cls, points: ArrayLike) -> TextRegion:
         """The least rectangle that holds some points, taken to run nearer to level than to upright."""
         hull = _convex_hull(np.asarray(points, np.float64).reshape(-1, 2))
         x, y = (np.roll(hull, 1, 0) - hull).T  # it lies along a side of the hull
@@ -99,14 +99,14 @@ class TextRegion:
         return cls.of_corners(box_corners(*turned[best].min(1), *turned[best].max(1)) @ frames[best])
 
     @classmethod
-    def joining(cls, regions: Sequence["TextRegion"]) -> "TextRegion":
+    def joining(cls, regions: Sequence[TextRegion]) -> TextRegion:
         """Of neighbours along a line."""
         if len(regions) == 1:
             return regions[0]
         return cls.of_rungs([rung for region in regions for rung in region.rungs]).boxed_if_straight()
 
     @classmethod
-    def of_rungs(cls, rungs: list[tuple[complex, complex]]) -> "TextRegion":
+    def of_rungs(cls, rungs: list[tuple[complex, complex]]) -> TextRegion:
         points = np.array(rungs, np.complex128).view(np.float64)
         region = cls(points[:, :2], points[:, 2:])
         vars(region)["rungs"] = rungs
@@ -167,7 +167,7 @@ class TextRegion:
         middle, way = _as_points([sum(self.rungs[which]) / 2, self._heading_at(which)])
         return middle, way
 
-    def boxed_if_straight(self) -> "TextRegion":
+    def boxed_if_straight(self) -> TextRegion:
         heading = self.heading
         xs, ys = zip(*((z.real, z.imag) for z in (p / heading for rung in self.rungs for p in rung)), strict=True)
         top, bottom = min(ys), max(ys)
@@ -192,7 +192,7 @@ class TextRegion:
         along, downs = np.asarray(shares, np.float64).reshape(-1, 2).T.tolist()
         return _as_points([a + (b - a) * down for (a, b), down in zip(self._rungs_at(along), downs, strict=True)])
 
-    def part(self, left: float, top: float, right: float, bottom: float, pieces: int = 1) -> "TextRegion":
+    def part(self, left: float, top: float, right: float, bottom: float, pieces: int = 1) -> TextRegion:
         """A box of its crop, given in shares, in as many straight pieces as it needs to follow a curve."""
         rungs = self._rungs_at([left + (right - left) * n / pieces for n in range(pieces + 1)])
         return self.of_rungs([(a + (b - a) * top, a + (b - a) * bottom) for a, b in rungs])
@@ -207,7 +207,7 @@ class TextRegion:
         )
         return np.array([sum(each) % 2 for each in crossings], bool)
 
-    def grown(self, sides: float, ends: float) -> "TextRegion":
+    def grown(self, sides: float, ends: float) -> TextRegion:
         """With margins, in heights: above and below, and before and after."""
         rungs = [(a - (b - a) * sides, b + (b - a) * sides) for a, b in self.rungs]
         for end, outwards in ((0, -1), (-1, 1)):
@@ -215,13 +215,13 @@ class TextRegion:
             rungs[end] = rungs[end][0] + step, rungs[end][1] + step
         return self.of_rungs(rungs)
 
-    def turned(self, rotation: int) -> "TextRegion":
+    def turned(self, rotation: int) -> TextRegion:
         """The region whose crop is this one's, turned counter-clockwise. A quarter turn keeps only the corners."""
         if rotation % 2 == 0:
             return TextRegion(self.bottom[::-1], self.top[::-1]) if rotation % 4 else self
         return self.of_corners(np.roll([self.top[0], self.top[-1], self.bottom[-1], self.bottom[0]], -rotation, 0))
 
-    def moved(self, linear: Points, shift: Points | tuple[float, float] = (0, 0)) -> "TextRegion":
+    def moved(self, linear: Points, shift: Points | tuple[float, float] = (0, 0)) -> TextRegion:
         """With each point, as a row, multiplied by `linear` and then shifted."""
         return TextRegion(self.top @ linear + shift, self.bottom @ linear + shift)
 

@@ -28,7 +28,8 @@ def shrunk(pixels: Pixels, width: int, height: int) -> Pixels:
 def reduced(pixels: Pixels, factor: int) -> Pixels:
     """Each block's mean, which is several times quicker than `shrunk`. The last may be part of a block."""
     rows = factor * math.ceil(_BAND_PIXELS / pixels.shape[1] / factor)
-    return np.concatenate([Image.fromarray(pixels[y : y + rows]).reduce(factor) for y in range(0, len(pixels), rows)])
+    bands = (Image.fromarray(pixels[y : y + rows]).reduce(factor) for y in range(0, len(pixels), rows))
+    return np.concatenate(list(map(np.asarray, bands)))
 
 
 def straightened(

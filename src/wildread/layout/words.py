@@ -26,7 +26,7 @@ class PlacedWord(NamedTuple):
         """How many right characters to expect."""
         return self.reading.confidence * len(self.reading.text.replace(" ", ""))
 
-    def with_chars_at(self, place: Callable[[Points], Points]) -> "PlacedWord":
+    def with_chars_at(self, place: Callable[[Points], Points]) -> PlacedWord:
         """`place` must hold no image."""
         reading = self.reading
 
@@ -37,12 +37,12 @@ class PlacedWord(NamedTuple):
         polygon = reading.polygon and polygon_of(place(np.array(reading.polygon)))
         return PlacedWord(self.region, revised(reading, chars, polygon=polygon))
 
-    def moved(self, linear: Points, shift: Points) -> "PlacedWord":
+    def moved(self, linear: Points, shift: Points) -> PlacedWord:
         return PlacedWord(self.region.moved(linear, shift), self.reading).with_chars_at(
             lambda points: points @ linear + shift
         )
 
-    def doubted(self, share: float) -> "PlacedWord":
+    def doubted(self, share: float) -> PlacedWord:
         """With each text's confidence multiplied by the chance that the detection is sound."""
         reading = self.reading
         chance = max(round(reading.confidence * share, 4), min(reading.confidence, 1e-4))

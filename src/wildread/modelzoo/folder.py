@@ -5,15 +5,13 @@ import math
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from wildread.errors import ModelError
 from wildread.modelzoo import checksums, hub
 from wildread.modelzoo.configs import Config, RecogniserConfig, parse_config
 from wildread.text.letter_model import LetterModel
 from wildread.text.word_table import WordTable
-
-Kind = TypeVar("Kind", bound=Config)
 
 FORMAT = 1
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
@@ -75,7 +73,7 @@ class ModelFolder:
         for name in (*self.graphs.values(), *[WORDS] * isinstance(self.network, RecogniserConfig)):
             self._existing(name)
 
-    def config(self, kind: type[Kind], role: str) -> Kind:
+    def config[Kind: Config](self, kind: type[Kind], role: str) -> Kind:
         """The network's settings, if it is of the `kind` that `role` needs."""
         if not isinstance(self.network, kind):
             raise ModelError(f"{self.path} is a {self.network.role}, and {role} must be a {kind.role}")
@@ -115,7 +113,7 @@ class ModelFolder:
         for part in filter(None, map(self.part, PARTS)):
             part.check_files()
 
-    def part(self, name: str) -> "ModelFolder | None":
+    def part(self, name: str) -> ModelFolder | None:
         """Its own line recogniser or detector. A subfolder with none of a model's files is the user's own affair."""
         path = self.path / name
         is_model = (path / CONFIG).exists() or (path / WEIGHTS).exists() or any(path.glob("*.onnx"))

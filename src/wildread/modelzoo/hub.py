@@ -47,7 +47,7 @@ def download(model: str, check: Callable[[Path], None]) -> Path:
         return _fetch(model, repository, revision, str(commit), check)
     except errors.GatedRepoError:
         cause = "its owner on Hugging Face has not let you in"
-    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+    except errors.RepositoryNotFoundError, errors.HFValidationError:
         cause = "Hugging Face has no such model (a private one needs HF_TOKEN)"
     except errors.RevisionNotFoundError:
         cause = f"the model on Hugging Face has no revision {revision}"
@@ -91,5 +91,5 @@ def _fetch(model: str, repository: str, revision: str, commit: str, check: Calla
 def _is_ours(config: Path) -> bool:
     try:
         return {"format", "graphs"} <= set(json.loads(config.read_bytes()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return False

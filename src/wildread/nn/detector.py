@@ -28,7 +28,7 @@ class Detector(nn.Module):
             nn.Sequential(conv_unit(inputs, channels, (2, 2)), *(ResidualBlock(channels) for _ in range(blocks)))
             for inputs, (channels, blocks) in zip(widths, config.down, strict=False)
         )
-        self.up = nn.ModuleList(map(_Doubling, [widths[-1], *config.up], widths[-2:1:-1], config.up))
+        self.up = nn.ModuleList(map(_Doubling, [widths[-1], *config.up], widths[-2:1:-1], config.up, strict=False))
         self.classify = nn.Conv2d(config.up[-1], 4 + 3, 1)
         self.line_classify = nn.Conv2d(config.up[-1], 4 + 3, 1) if config.line_head else None
 

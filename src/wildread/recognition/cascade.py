@@ -38,7 +38,7 @@ class CascadeRecogniser:
     def expects(self, text: str) -> bool:
         return self.words.expects(text)
 
-    def for_detections(self) -> "CascadeRecogniser":
+    def for_detections(self) -> CascadeRecogniser:
         return CascadeRecogniser(self.lines.for_detections(), self.words.for_detections())
 
     @in_turn()

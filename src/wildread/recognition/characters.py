@@ -33,7 +33,7 @@ def with_case(model: CtcModel, output: ModelOutput, texts: list[str]) -> list[st
         return math.log((capital + 1e-30) / (small + 1e-30))
 
     return [
-        model.case.restore(text, list(map(capital_odds, text, peaks)))
+        model.case.restore(text, list(map(capital_odds, text, peaks, strict=False)))
         for text, peaks in zip(texts, _peaks(model, output, texts), strict=True)
     ]
 

@@ -65,7 +65,7 @@ class LineRecogniser:
         self.priors = Priors(words.decoder.prior, letter_model)
         self._decoder = Decoder(words.model, self.priors.words, replace(words.decoder.config, settled=()))
 
-    def for_detections(self) -> "LineRecogniser":
+    def for_detections(self) -> LineRecogniser:
         """A detection's own doubt outweighs what a second opinion adds, so it has the lower bar of a word in a line."""
         bars = self.calibration["hand_over"]
         calibration = {**self.calibration, "hand_over": dict.fromkeys(bars, min(bars.values()))}

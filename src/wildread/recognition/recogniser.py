@@ -76,7 +76,7 @@ class TextRecogniser:
         """Whether a text is like the labels that the model was tuned on."""
         return bool(self.decoder.prior and self.decoder.prior.resembles_labels(text))
 
-    def for_detections(self) -> "TextRecogniser":
+    def for_detections(self) -> TextRecogniser:
         """A copy for a photo's detections, which are straight already, nearly all upright, and often no text at all."""
         quick = copy.copy(self)
         quick.orientation_config = replace(self.orientation_config, doubt=0.3, tall=0.6)

@@ -34,8 +34,8 @@ class _Cell:
     row: int
     pitch: float | None
     """The width of its characters, if it has enough words to tell."""
-    before: "_Cell | None"
-    column: list["_Cell"] = field(default_factory=list, repr=False)
+    before: _Cell | None
+    column: list[_Cell] = field(default_factory=list, repr=False)
     flush_right: bool = False
     start: int | None = None
     """On the grid."""

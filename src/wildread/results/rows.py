@@ -56,7 +56,7 @@ def levelled(lines: Sequence[Reading], words: Sequence[Sequence[Reading]]) -> It
         outlines = {n: [TextRegion.of(word.polygon).moved(level) for word in words[n]] for n in taken}
         middles = _middles(list(taken.values()), [word for n in taken for word in outlines[n]])
         yield [
-            LevelLine(n, list(map(_level_word, words[n], outlines[n])), middle, max(region.height, 1))
+            LevelLine(n, list(map(_level_word, words[n], outlines[n], strict=True)), middle, max(region.height, 1))
             for (n, region), middle in zip(taken.items(), middles, strict=True)
         ]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
 
@@ -64,10 +64,7 @@ class ExplainParameters(Parameters):
     """That word's `text`. With it, the maps are of this reading, and of no other."""
 
 
-Kind = TypeVar("Kind", bound=Parameters)
-
-
-def parse(kind: type[Kind], fields: list[tuple[str, str | bytes]]) -> Kind:
+def parse[Kind: Parameters](kind: type[Kind], fields: list[tuple[str, str | bytes]]) -> Kind:
     values: dict[str, object] = {}
     for name, value in fields:
         if name not in kind.model_fields:

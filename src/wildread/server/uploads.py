@@ -91,7 +91,7 @@ class Uploads:
         finally:
             self._arriving.discard(arrival)
 
-    async def _chunks(self, request: Request, arrival: _Arrival) -> AsyncGenerator[bytes, None]:
+    async def _chunks(self, request: Request, arrival: _Arrival) -> AsyncGenerator[bytes]:
         stream, patience = request.stream(), self._limits.stall_seconds
         while True:
             try:

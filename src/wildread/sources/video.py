@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -17,7 +17,7 @@ from wildread.imaging.load import FileLike, ImageLike, file_format, image_errors
 from wildread.imaging.prepare import Pixels
 from wildread.sources.document import load_page
 
-VideoLike: TypeAlias = FileLike | Iterable[ImageLike]
+type VideoLike = FileLike | Iterable[ImageLike]
 
 VIDEO_SUFFIXES = frozenset([".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv", ".flv"])
 MAX_FRAME_PIXELS = 8192 * 4608
@@ -46,7 +46,7 @@ def is_video(source: Any) -> bool:
         return False
 
 
-def frames_of(video: VideoLike, fps: float | None = None, name: str | None = None) -> Generator[Frame, None, None]:
+def frames_of(video: VideoLike, fps: float | None = None, name: str | None = None) -> Generator[Frame]:
     """Mistaken arguments are refused at once. A damaged file gives the frames that it has, and then an `ImageError`."""
     if isinstance(video, str | os.PathLike | bytes | bytearray) or hasattr(video, "read"):
         if fps is not None:
@@ -67,7 +67,7 @@ def _from_image(image: ImageLike, number: int, fps: float) -> Frame:
     return Frame(number / fps, (number + 1) / fps, lambda: Image.fromarray(pixels).convert("L"), lambda: pixels)
 
 
-def _from_file(source: FileLike, name: str) -> Generator[Frame, None, None]:
+def _from_file(source: FileLike, name: str) -> Generator[Frame]:
     with ExitStack() as opened:
         with image_errors(name):
             decoder = _Decoder(opened.enter_context(open_file(source)), opened)

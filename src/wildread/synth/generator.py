@@ -59,7 +59,7 @@ class Generator:
         self._kinds: list[Callable[[], Sample]] = [getattr(self, f"_{kind}") for kind in shares]
         self._cumulative = list(itertools.accumulate(shares.values()))
 
-    def __iter__(self) -> "Generator":
+    def __iter__(self) -> Generator:
         return self
 
     def __next__(self) -> Sample:

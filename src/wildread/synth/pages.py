@@ -117,8 +117,8 @@ class PageGenerator:
         )  # blotted to broken
         if rng.chance(0.14):  # a fax has half as many rows, and its file may not say so
             rows = ink[:: 3 if size > 19 and rng.chance(0.4) else 2]  # a thin bar may fall between two
-            coarse = (rows if rng.chance(0.5) else _scaled(ink, 1, rng.uniform(0.48, 0.7))) > threshold
-            coarse = coarse.astype(np.float32)
+            rows = rows if rng.chance(0.5) else _scaled(ink, 1, rng.uniform(0.48, 0.7))
+            coarse = (rows > threshold).astype(np.float32)
             if rng.chance(0.35):
                 return (255 - 255 * coarse).astype(np.uint8)
             ink = cv2.resize(coarse, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)

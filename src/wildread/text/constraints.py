@@ -111,7 +111,7 @@ Constraint = Pattern | Lexicon
 def constrain(
     alphabet: Alphabet,
     allow: str | None,
-    pattern: "str | re.Pattern[str] | None",
+    pattern: str | re.Pattern[str] | None,
     lexicon: Iterable[str] | None,
 ) -> Constraint | None:
     """All that are given must hold. The last few are kept compiled, for calls that repeat them."""

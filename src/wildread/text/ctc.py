@@ -4,14 +4,14 @@
 """
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wildread.text.alphabet import BLANK, Alphabet
 
-Table: TypeAlias = NDArray[Any]
+type Table = NDArray[Any]
 
 IMPOSSIBLE = -700.0
 """The log-probability of a text that the frames can't hold."""

@@ -46,7 +46,7 @@ class LetterModel:
         self._totals = lru_cache(10_000)(self._total)
 
     @classmethod
-    def read(cls, path: Path) -> "LetterModel":
+    def read(cls, path: Path) -> LetterModel:
         try:
             table = np.load(path)
             if table.dtype != np.uint8 or table.shape[1:] != (2,) or not table.size:
@@ -56,7 +56,7 @@ class LetterModel:
         return cls(table)
 
     @classmethod
-    def of(cls, words: Mapping[str, float], slots: int) -> "LetterModel":
+    def of(cls, words: Mapping[str, float], slots: int) -> LetterModel:
         """From counts of `words_of` some text, by absolute discounting. A slot keeps its commonest n-gram."""
         counts, totals, kept = (defaultdict[str, float](float) for _ in range(3))
         for word, count in words.items():

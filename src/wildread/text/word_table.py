@@ -26,7 +26,7 @@ class WordTable:
             start = end
 
     @classmethod
-    def read(cls, path: Path) -> "WordTable":
+    def read(cls, path: Path) -> WordTable:
         """The file opens with its source's notice, in lines that start with `#`."""
         try:
             text = _NOTICE.sub("", gzip.decompress(path.read_bytes()).decode(), 1)
@@ -37,7 +37,7 @@ class WordTable:
             raise ModelError(f"{path}: not a word table ({error})") from None
 
     @classmethod
-    def of(cls, frequencies: Mapping[str, float]) -> "WordTable":
+    def of(cls, frequencies: Mapping[str, float]) -> WordTable:
         return cls("".join(f"{word}\t{frequencies[word]:.1f}\n" for word in sorted(frequencies)))
 
     def write(self, path: Path, notice: str = "") -> None:

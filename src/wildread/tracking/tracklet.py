@@ -46,11 +46,11 @@ class Pose(NamedTuple):
         a, b = self.scale.real, self.scale.imag
         return region.moved(np.array([[a, b], [-b, a]]), (self.shift.real, self.shift.imag))
 
-    def then(self, other: "Pose") -> "Pose":
+    def then(self, other: Pose) -> Pose:
         return Pose(other.scale * self.scale, other.scale * self.shift + other.shift)
 
     @property
-    def inverse(self) -> "Pose":
+    def inverse(self) -> Pose:
         return Pose(1 / self.scale, -self.shift / self.scale)
 
 
@@ -96,7 +96,7 @@ class Tracklet:
             if len(self._flicker) < 2:
                 self._flicker.append(self._template.difference(frame.image, self._shift).worst)
 
-    def trace_back(self, frames: Sequence[GreyFrame], replaced: Sequence["Tracklet"]) -> None:
+    def trace_back(self, frames: Sequence[GreyFrame], replaced: Sequence[Tracklet]) -> None:
         """Set the start of a line first read in the last of `frames`, and the end of those whose place it took."""
         shift = np.zeros(2)
         for later, frame in zip(frames[::-1], frames[-2::-1], strict=False):
@@ -166,7 +166,7 @@ class Tracklet:
         jump = _centre([word.region for word in words]) - _centre([region for region, _ in self.words])
         self._shift, self._velocity = self._shift + jump, np.zeros(2)
 
-    def absorb(self, other: "Tracklet") -> None:
+    def absorb(self, other: Tracklet) -> None:
         """The two have turned out to be one line."""
         across = other.pose.then(self.pose.inverse)
         self.ballot.merge(replace(each, region=across(each.region)) for each in other.ballot.candidates)

@@ -28,7 +28,7 @@ class VideoPipeline:
         """If `overlapped`, a second thread detects in the next keyframe while this one is read."""
         self._spotter, self._constraint, self._overlapped = spotter, constraint, overlapped
 
-    def read(self, frames: Iterable[Frame], min_confidence: float = 0) -> Generator[Track, None, None]:
+    def read(self, frames: Iterable[Frame], min_confidence: float = 0) -> Generator[Track]:
         for tracklet in self.tracklets(frames):
             yield from (track for track in tracklet.tracks() if track.confidence >= min_confidence)
 

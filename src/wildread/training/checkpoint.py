@@ -38,7 +38,7 @@ class RunFolder:
         self.history, self.lock = path / "history.json", path / ".lock"
         self.stages, self.self_labels = path / "stages", path / "model-labelled"
 
-    def stage(self, name: str) -> "RunFolder":
+    def stage(self, name: str) -> RunFolder:
         """A recipe without stages has one, with no name."""
         return RunFolder(self.stages / name) if name else self
 

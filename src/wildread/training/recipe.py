@@ -64,7 +64,7 @@ class Budget(Section):
     minutes: PositiveFloat | None = None
 
     @model_validator(mode="after")
-    def _has_a_limit(self) -> "Budget":
+    def _has_a_limit(self) -> Budget:
         if not (self.samples or self.minutes):
             raise ValueError("give samples or minutes")
         return self
@@ -122,7 +122,7 @@ class ValidationSettings(Section):
     times: PositiveInt = 10
 
     @model_validator(mode="after")
-    def _has_data(self) -> "ValidationSettings":
+    def _has_data(self) -> ValidationSettings:
         if not (self.real or self.drawn):
             raise ValueError("give real or drawn")
         return self

@@ -104,9 +104,7 @@ def make_accelerator() -> Accelerator:
         torch.set_flush_denormal(True)
     # The other processes wait while the first labels crops or exports a stage.
     patient = InitProcessGroupKwargs(None, timeout=timedelta(hours=6))
-    # Only the first process's running statistics are saved, so the others needn't wait for a copy at each step.
-    shared = DistributedDataParallelKwargs(gradient_as_bucket_view=True, broadcast_buffers=False)
-    handlers: list[KwargsHandler] = [shared, patient]
+    handlers: list[KwargsHandler] = [DistributedDataParallelKwargs(gradient_as_bucket_view=True), patient]
     accelerator = Accelerator(cpu=not gpu, mixed_precision=_precision(gpu), kwargs_handlers=handlers)
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(_cores_each())

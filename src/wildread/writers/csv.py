@@ -55,7 +55,7 @@ def _stored(record: bytes, count: int, number: int) -> StoredRow:
     try:
         cells = dict(zip(COLUMNS[:count], next(csv.reader([record.decode()])), strict=True))
         page = int(cells["page"]) if cells.get("page") else None
-    except (ValueError, csv.Error):
+    except ValueError, csv.Error:
         raise _not_a_row(number) from None
     if not _ROW.fullmatch(record):
         raise _not_a_row(number)

@@ -25,7 +25,7 @@ class JsonlWriter(StreamWriter):
                 content, is_track = line.rstrip() + b"\n", "start" in row and not self.crop
                 stored = StoredRow(row["path"] + "", row.get("page"), "error" in row, content, is_track)
                 same_kind = stored.failed or is_track or ("chars" if self.crop else "words") in row
-            except (ValueError, KeyError, TypeError, AttributeError):
+            except ValueError, KeyError, TypeError, AttributeError:
                 raise ValueError(f"line {number} is not one of wildread's rows") from None
             if not same_kind:
                 raise ValueError(f"line {number} is not the row of a {'crop' if self.crop else 'photo'}")

@@ -36,7 +36,7 @@ class LmdbRows:
         numbers = (self._first + number for number in scattered(self._count, rng))
         while lot := list(itertools.islice(numbers, _LOT)):
             values = self._get([b"%s-%09d" % (kind, number) for number in lot for kind in (b"image", b"label")])
-            yield from map(self._row, lot, values[::2], values[1::2])
+            yield from map(self._row, lot, values[::2], values[1::2], strict=True)
 
     def _row(self, number: int, image: bytes | None, label: bytes | None) -> Row:
         origin = f"{self.path}, sample {number}"

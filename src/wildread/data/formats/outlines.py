@@ -18,7 +18,7 @@ def outline(numbers: Any, sized: bool = False, degrees: Any = 0) -> Polygon:
         if points.shape[1:] not in ((), (2,)) or points.size < 4 or not (abs(points) < 1e7).all():
             raise ValueError(numbers)
         points = points.reshape(2 if sized else -1, 2)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise LabelError("the outline is not a list of x and y") from None
     if points.max() <= 1.1 and (points % 1).any():
         raise LabelError("the outline is in fractions of the photo; give it in pixels")

@@ -21,7 +21,7 @@ def corrected_words(scene: dict[str, Any]) -> list[dict[str, Any]]:
     versions = [in_words, in_lines, _tokens(str(scene["text"])) if "text" in scene else in_lines]
     try:
         as_read = _tokens(" ".join("".join(char["text"] for char in line["chars"]) for line in lines))
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         [(as_read, _)] = Counter(versions).most_common(1)
     corrections = set(versions) - {as_read}
     if len(corrections) > 1 and in_words == as_read:

@@ -179,6 +179,6 @@ def _json_list(cell: str, of: str) -> list[object]:
     try:
         if isinstance(values := parse(cell), list):
             return values
-    except (json.JSONDecodeError, RecursionError):
+    except json.JSONDecodeError, RecursionError:
         pass
     raise LabelError(f"the list of {of} is not a valid JSON list")

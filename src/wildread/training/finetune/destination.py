@@ -1,7 +1,6 @@
 """Where a tuned model may be written. Writing replaces the whole folder."""
 
 import glob
-import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -28,7 +27,7 @@ def check_destination(out: Path, overwrite: bool) -> None:
         raise ModelError(f"{out} is among wildread's own models; choose another folder")
     if place.exists() and not place.is_dir():
         raise ModelError(f"{out} is a file; name a new folder")
-    if os.path.ismount(place) or place == Path.cwd():
+    if place.is_mount() or place == Path.cwd():
         raise ModelError(f"{out} is the current folder or a mount point; name a new folder inside it")
     if place.exists():
         if others := _strangers(place):

@@ -28,7 +28,7 @@ class Omissions(NamedTuple):
     """The class of its letter without the accent, or else itself."""
 
     @classmethod
-    def of(cls, characters: str, device: torch.device | None = None) -> "Omissions":
+    def of(cls, characters: str, device: torch.device | None = None) -> Omissions:
         marks = [False, *(not character.isalnum() for character in characters)]
         spaces = [False, *(character == " " for character in characters)]
         bare = [characters.find(unicodedata.normalize("NFD", c)[0]) + 1 or n for n, c in enumerate(characters, 1)]

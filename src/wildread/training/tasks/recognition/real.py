@@ -34,7 +34,7 @@ class RealSample(NamedTuple):
     spaced: bool = True
 
     @classmethod
-    def of(cls, image: Pixels, text: str, source: RealData, around: WordInContext | None = None) -> "RealSample":
+    def of(cls, image: Pixels, text: str, source: RealData, around: WordInContext | None = None) -> RealSample:
         """A label that has a mark or an accent is taken to have them all."""
         punctuated = source.punctuated or not text.isalnum()
         return cls(image, text, punctuated, source.accented or not text.isascii(), around, source.spaced)
