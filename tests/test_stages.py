@@ -99,6 +99,7 @@ def test_a_pack_fits_and_trains_by_stages_away_from_its_sources_and_resumes(reci
     run = RunFolder(tmp_path / "run")
     with pytest.raises(KeyboardInterrupt):
         train(packed, run.path, stop_in_the_second_stage)
+    assert train(packed, run.path, export=False) is None
     assert ModelFolder(run.model).network.characters == DEFAULT_CHARACTERS
     first = (run.stage("one").model / WORDS).stat().st_mtime_ns
     model = ModelFolder(train(packed, run.path))

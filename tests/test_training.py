@@ -120,7 +120,7 @@ def test_a_finished_run_goes_on_with_a_changed_recipe(tmp_path, monkeypatch):
 def test_a_run_can_start_from_the_shipped_model(tmp_path):
     settings = f"[budget]\nsamples = 8\n[data]\nfonts = ['{FONTS}']\n"
     settings += "showings = 2\n[validation]\ndrawn = 10\n[optimiser]\nbatch = 8\n"
-    (tmp_path / "r.toml").write_text(f'start = "vst"\n{settings}')
+    (tmp_path / "r.toml").write_text(f'start = "vst"\nworkers = 1\n{settings}')
     model = train(tmp_path / "r.toml", tmp_path / "run")
     assert Reader(model).read_crop(draw("Garden")).text == "Garden"
     before, after = ModelFolder("vst").training, ModelFolder(model).training
