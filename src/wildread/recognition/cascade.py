@@ -39,7 +39,7 @@ class CascadeRecogniser:
         return self.words.expects(text)
 
     def for_detections(self) -> CascadeRecogniser:
-        return CascadeRecogniser(self.lines.for_detections(), self.words.for_detections())
+        return CascadeRecogniser(self.lines, self.words.for_detections())
 
     @in_turn()
     def read(self, images: Sequence[Pixels], constraint: Constraint | None = None) -> list[Reading]:

@@ -65,12 +65,6 @@ class LineRecogniser:
         self.priors = Priors(words.decoder.prior, letter_model)
         self._decoder = Decoder(words.model, self.priors.words, replace(words.decoder.config, settled=()))
 
-    def for_detections(self) -> LineRecogniser:
-        """A detection's own doubt outweighs what a second opinion adds, so it has the lower bar of a word in a line."""
-        bars = self.calibration["hand_over"]
-        calibration = {**self.calibration, "hand_over": dict.fromkeys(bars, min(bars.values()))}
-        return LineRecogniser(self.model, self.words, calibration, self.priors.letters)
-
     def upright(self, crops: Sequence[Crop], least_aspect: float) -> list[tuple[LineOutput, int]]:
         """Each crop's output, or that of the crop upside down if it reads clearly better; and its quarter turns.
 

@@ -34,7 +34,7 @@ _LEVEL = 1.15
 """A line is level if its upright box is no more than this many times as high."""
 _WIDEST_BREAK = 0.7
 """In heights. A narrower gap in a line's kernel may be within a word."""
-_LEGIBLE_PRINT, _LEGIBLE_BUSY, _LEGIBLE, _LEGIBLE_ALONE, _PLAIN = 0.7, 0.8, 0.9, 0.97, 0.3
+_LEGIBLE_PRINT, _LEGIBLE_BUSY, _LEGIBLE, _LEGIBLE_ALONE, _PLAIN = 0.7, 0.8, 0.93, 0.985, 0.3
 """The least legibility of a line: on plain ground, on a page without that, in a street, and of one word there."""
 _LEGIBLE_SIGN = 0.4
 """One or two characters in print may be plain to see, and yet be either of two that look alike."""
