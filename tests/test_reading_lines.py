@@ -49,6 +49,17 @@ def test_a_crop_gets_the_same_alphabet(reader, text):
     assert (np.diff([char.polygon[0][0] for char in reading.chars]) >= 0).all()
 
 
+@pytest.mark.parametrize("name", ["DejaVuSans", "DejaVuSerif", "DejaVuSansMono"])
+@pytest.mark.parametrize("size", [28, 40, 48])
+def test_stacked_letters_keep_the_last_one(reader, name, size, request):
+    if (name, size) == ("DejaVuSansMono", 48):
+        request.applymarker(pytest.mark.xfail(reason="the H is also detected by itself, beside the column's outline"))
+    image = Image.new("RGB", (640, 360), "white")
+    for row, letter in enumerate("HOTEL"):
+        ImageDraw.Draw(image).text((320, 50 + 1.1 * size * row), letter, "black", font(name, size), "mt")
+    assert reader.read(image).text == "HOTEL"
+
+
 def test_a_price_keeps_its_sign_and_its_item(reader):
     scene = reader.read(page(["Shirt", "25.00"], ["Refund", "- 5.00"], ["Due", "20.00"], name="DejaVuSansMono"))
     assert [row.split() for row in scene.layout_text().split("\n")] == [

@@ -66,7 +66,8 @@ class Spotter:
             if max(word.reading.confidence for word in line.words) < LEAST_CONFIDENCE:
                 continue
             sure = [word.region for word in line.words if word.reading.confidence >= _SETTLED]
-            for region in [line.region.grown(0, 0.1)] if line.is_print else sure:
+            may_be_stacked = line.region.rotation % 2 and not line.words[1:]  # only the paper's network is taught those
+            for region in [line.region.grown(0, 0.1)] if line.is_print and not may_be_stacked else sure:
                 pen.polygon((region.outline / 2).ravel().tolist(), 1)
             words += [w if w.reading.confidence >= _LEAST_IN_A_LINE else _unreadable(w) for w in line.words]
         self.words = merged(self.words, words)
