@@ -26,7 +26,7 @@ LINES = [
     ("good.png\tHOTEL", None),
     ("lost.png\tGone", "image"),
     ("broken.png\tCut", "image"),
-    ("omega.png\t5Ω", "characters"),
+    ("infinity.png\t5∞", "characters"),
     ("short.png\t" + "long " * 12, "length"),
     ("no tab here", "row"),
     ("copy.bmp\tHOTEL", "duplicate"),
@@ -39,7 +39,7 @@ LINES = [
 
 @pytest.fixture
 def labels(tmp_path):
-    for name, text in {"good": "HOTEL", "omega": "5Ω", "short": "on", "blank": "-", "wrong": "GARDEN"}.items():
+    for name, text in {"good": "HOTEL", "infinity": "5∞", "short": "on", "blank": "-", "wrong": "GARDEN"}.items():
         draw(text).save(tmp_path / f"{name}.png")
     draw("HOTEL").save(tmp_path / "copy.bmp")
     draw("STAIRS").rotate(90, expand=True).save(tmp_path / "tall.png")

@@ -135,8 +135,8 @@ def test_languages_narrow_the_letters_and_choose_the_script():
 
 
 def test_only_a_folder_with_its_own_line_recogniser_uses_one(tmp_path):
-    shutil.copytree(SHIPPED / "vst", tmp_path / "mine")
-    assert "Ж" not in Reader(tmp_path / "mine").alphabet + Reader(decoding="paper").alphabet
+    shutil.copytree(SHIPPED / "strtrans", tmp_path / "mine")
+    assert "Ж" not in Reader(tmp_path / "mine").alphabet + Reader("strtrans", decoding="paper").alphabet
     shutil.copytree(SHIPPED / "lines", tmp_path / "mine" / "lines")
     assert Reader(tmp_path / "mine").read_crop(draw("Жук")).text == "Жук"
 

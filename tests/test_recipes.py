@@ -79,7 +79,7 @@ budget.samples = 9
 
 
 def staged(folder, text=STAGED):
-    (folder / "more.toml").write_text("model.alphabet = 'european'")
+    (folder / "more.toml").write_text("model.characters = 'aѫ'")
     (folder / "r.toml").write_text(text)
     return folder / "r.toml"
 
@@ -89,7 +89,7 @@ def test_a_stage_keeps_the_recipes_keys_and_only_the_network_of_the_stage_before
     assert (one.optimiser.rate, one.optimiser.batch, one.start_parts) == (0.2, 7, ("convnet",))
     assert (two.optimiser.rate, two.optimiser.batch, two.start_parts, two.budget.minutes) == (0.1, 7, (), None)
     assert two.network().semantic_layers == 0
-    assert ["ж" in each.network().characters for each in (one, two)] == [False, True]
+    assert ["ѫ" in each.network().characters for each in (one, two)] == [False, True]
     assert read_stages(tmp_path / "r.toml", "two", "vst") == {"two": two}
 
 
@@ -109,7 +109,7 @@ def test_a_mistake_in_the_stages_is_named(tmp_path, change, first, message):
         read_stages(staged(tmp_path, STAGED.replace(*change)), first)
 
 
-@pytest.mark.parametrize("model", ["vst", "strtrans"])
-def test_a_shipped_recogniser_is_a_stage_of_a_recipe_from_random_weights(model):
-    stage = read_stages(ROOT / f"recipes/{model}.toml")["gentle"]
+@pytest.mark.parametrize(("model", "name"), [("vst", "european"), ("strtrans", "gentle")])
+def test_a_shipped_recogniser_is_a_stage_of_a_recipe_from_random_weights(model, name):
+    stage = read_stages(ROOT / f"recipes/{model}.toml")[name]
     assert stage.start is None and stage.network() == ModelFolder(model).network

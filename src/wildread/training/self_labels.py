@@ -25,7 +25,7 @@ from wildread.training.recipe import RealData, Recipe
 
 log = logging.getLogger(__name__)
 
-_VERSION = 1
+_VERSION = 2
 """Raise this when the rule changes, so that kept labels are made again."""
 _LEAST_CONFIDENCE, _LEAST_UNCHECKED = 0.6, 0.9
 _PROBES, _MOSTLY_FOREIGN = 200, 0.2
@@ -46,7 +46,7 @@ class Teachers:
         first = self.readers[0].cascade
         (reading,) = first.read([pixels])
         text = reading.text
-        checkers = [each.recogniser for each in self.readers if _knows(each, text)]
+        checkers = [] if self.is_foreign(text) else [each.recogniser for each in self.readers]
         least = _LEAST_CONFIDENCE if checkers else _LEAST_UNCHECKED
         if not text or UNKNOWN in text or reading.angle or reading.confidence < least:
             return None
